@@ -26,13 +26,14 @@ log = logging.getLogger(__name__)
 
 
 class PhraseAgreement(ResultsCallback[PromptedData]):
-    """Logs how far this model and others agree on their top phrases, at each validation.
+    """Logs how far this model and others agree on which input phrases most affect a prediction.
 
-    It also logs the agreement that chance would give.
+    It does so at each validation, and also logs the agreement that chance would give.
 
     Args:
         files: The `validate/phrases.jsonl` of the runs to compare with, which must have this run's
-            corpus and context. With none, a fit in a study uses its other seeds, as they finish.
+            corpus and context. With none, a fit in a study (a set of runs over settings and seeds)
+            uses the runs with its other seeds, as they finish.
     """
 
     data_class = PromptedData
@@ -42,14 +43,14 @@ class PhraseAgreement(ResultsCallback[PromptedData]):
         self._other_models: dict[Path, ModelExplanations] = {}
 
     def check(self, model: LightningModule, data: object) -> None:
-        """Raise if there are files to compare with, but the model scores no phrases."""
+        """Raise if there are `files` to compare with, but the model ranks no input phrases."""
         if self.files and not isinstance(model, WindowModel):
             raise SociolectError(
                 "PhraseAgreement needs a WindowPredictor or a LabelPredictor, which score phrases."
             )
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        """Read the other models' phrases from `files`, if this command validates."""
+        """Read the other models' most influential phrases from `files`, in `fit` or `validate`."""
         super().setup(trainer, pl_module, stage)
         if stage in ("fit", "validate"):
             self._other_models = {path: read_explanations(path) for path in map(locate, self.files)}
@@ -62,7 +63,10 @@ class PhraseAgreement(ResultsCallback[PromptedData]):
     on_predict_epoch_end = on_test_epoch_end
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Read the phrases of any seeds that have newly finished, and log the agreement."""
+        """Log how far this model agrees with others on the most influential input phrases.
+
+        A fit without `files` first reads the phrases of any newly finished runs with other seeds.
+        """
         if trainer.state.fn == "fit" and not _has_explicit_files(trainer):
             # Only the first process knows the run's folder.
             paths = trainer.strategy.broadcast(_phrase_files_of_other_seeds(_run_folder(trainer)))
@@ -73,7 +77,11 @@ class PhraseAgreement(ResultsCallback[PromptedData]):
             super().on_validation_epoch_end(trainer, pl_module)
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: PromptedData) -> None:
-        """Log the agreement on single phrases, pairs and trios, over the shared examples."""
+        """Log how far the models agree on the input phrases that most influence each prediction.
+
+        Agreement and its chance level are logged for sets of one, two and three phrases, over the
+        examples that all the models have explained.
+        """
         assert isinstance(model, WindowModel)
         to_record = model.phrase_records()
         result_name = LABELS if isinstance(model, LabelPredictor) else PREDICTIONS
@@ -106,7 +114,9 @@ class PhraseAgreement(ResultsCallback[PromptedData]):
 
 
 def _phrase_files_of_other_seeds(run: RunFolder) -> list[Path]:
-    """Return the `phrases.jsonl` of each other seed in a study that has been validated.
+    """Return the `phrases.jsonl` of each validated run that differs from `run` only in its seed.
+
+    That file lists the input phrases that most influenced each prediction.
 
     Failed fits are left out, unless every fit has failed.
     """
@@ -121,7 +131,8 @@ def _phrase_files_of_other_seeds(run: RunFolder) -> list[Path]:
 def _has_explicit_files(trainer: Trainer) -> bool:
     """Return whether any of the trainer's `PhraseAgreement` callbacks was given files.
 
-    A study adds this callback to a recipe that may already have one, and the recipe's wins.
+    A study (a set of runs over settings and seeds) adds this callback to a recipe that may already
+    have one, and the recipe's wins.
     """
     callbacks = trainer.callbacks  # type: ignore[attr-defined]
     return any(isinstance(callback, PhraseAgreement) and callback.files for callback in callbacks)

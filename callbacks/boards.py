@@ -23,7 +23,10 @@ from sociolect.results.tables import confusion_matrix
 
 
 class ExampleInput(Callback):
-    """Logs a fit's first training example, whole and with its prompt. Every fit has it."""
+    """Logs a fit's first training example to TensorBoard, whole and with its prompt.
+
+    This callback is added to every fit.
+    """
 
     def on_train_batch_start(
         self, trainer: Trainer, pl_module: LightningModule, batch: object, batch_idx: int
@@ -56,7 +59,10 @@ class _Outcomes(NamedTuple):
 
 
 class ClassificationPlots(Callback):
-    """Logs a confusion matrix and, for two classes, a precision-recall curve. Every run has it."""
+    """Logs a confusion matrix and, for two classes, a precision-recall curve to TensorBoard.
+
+    This callback is added to every run.
+    """
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         """Log the matrix and the curve to TensorBoard, if the model is a classifier."""

@@ -66,11 +66,14 @@ class RunCheckpoints(Checkpoint):
             trainer.train_dataloader.resume(self._example_order)
 
     def on_train_batch_start(self, trainer: Trainer, *_: object, **__: object) -> None:
-        """Note the step before a batch, to tell later whether the batch completed a step."""
+        """Record the global step, to tell later whether this batch completed an optimizer step."""
         self._step_before_batch = trainer.global_step
 
     def on_train_batch_end(self, trainer: Trainer, *_: object, **__: object) -> None:
-        """Save `last` if it is due, unless a validation is next, which resuming would skip."""
+        """Save the resumable checkpoint, `last`, if it is due and no validation comes next.
+
+        A fit that resumed from just before a validation would skip that validation.
+        """
         if self._is_last_due(trainer, after_validation=False) and not validation_is_next(trainer):
             self._save_last(trainer)
 
@@ -118,7 +121,10 @@ class RunCheckpoints(Checkpoint):
         self._example_order = checkpoint.get("order")
 
     def _is_last_due(self, trainer: Trainer, after_validation: bool) -> bool:
-        """Return whether `last` should be saved now: the fit is ending, or enough has passed."""
+        """Return whether the resumable checkpoint, `last`, should be saved now.
+
+        It is due when the fit is ending, or enough steps or time have passed since the last save.
+        """
         if trainer.global_step == trainer.max_steps:
             return True
         # With several processes, the others may not have received the signal yet.
@@ -136,7 +142,7 @@ class RunCheckpoints(Checkpoint):
         return trainer.strategy.broadcast(monotonic() >= self._last_saved_time + seconds_to_wait)
 
     def _save_best(self, trainer: Trainer) -> None:
-        """Save `best`, without the optimizer's state."""
+        """Save the current weights as the best checkpoint, without the optimizer's state."""
         start_time = monotonic()
         self._is_saving_best = True
         try:
@@ -147,7 +153,7 @@ class RunCheckpoints(Checkpoint):
             self._seconds_per_save = _LAST_TO_BEST_SIZE_RATIO * (monotonic() - start_time)
 
     def _save_last(self, trainer: Trainer) -> None:
-        """Save `last` and time the save, unless an optimizer step is only partly done."""
+        """Save the resumable checkpoint and time the save, unless mid-way through a step."""
         if trainer.global_step == self._step_before_batch:
             return  # a checkpoint holds no accumulated gradients
         start_time = monotonic()

@@ -40,7 +40,10 @@ class LabelWriter(ResultsCallback[LabelWindows]):
             raise SociolectError("LabelWriter needs a LabelPredictor.")
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: LabelWindows) -> None:
-        """Write the files in the first process, and log the baselines' scores in every one."""
+        """Write the predicted labels and their influential phrases, and log the baselines' scores.
+
+        Only the process of rank 0 writes files, and every process logs. A fit does neither.
+        """
         assert isinstance(model, LabelPredictor)
         if model.fitting:
             return
@@ -65,7 +68,10 @@ class LabelWriter(ResultsCallback[LabelWindows]):
 def _predict_with_baselines(
     model: LabelPredictor, data: LabelWindows, predictions: list[LabelPrediction]
 ) -> dict[str, PredictionTable]:
-    """Fit the baselines on the model's training labels, and predict the items that it predicted."""
+    """Fit the baseline classifiers, and return their predictions by baseline name.
+
+    They learn from the model's training labels, and predict the same utterances or words as it did.
+    """
     log.info("Training the baselines.")
     training_data = data.load_training_data() if data.load_training_data else data
     if training_data is None and data.task.has_models_training:
@@ -88,7 +94,10 @@ def _predict_with_baselines(
 def _score_predictions(
     model: LabelPredictor, data: LabelWindows, predictions: list[LabelPrediction]
 ) -> LabelResults:
-    """Score the model beside its baselines, with the effects of attributes and of phrases."""
+    """Return the scores of a label classifier and its baselines, with what the classifier uses.
+
+    That is the effect of shuffling each speaker attribute, and of deleting each input phrase.
+    """
     baseline_tables = _predict_with_baselines(model, data, predictions) if data.baselines else {}
     shuffled_by_attribute = defaultdict(list)
     for attribute, prediction in model.gathered_if_any(SHUFFLED):

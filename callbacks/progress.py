@@ -66,7 +66,7 @@ class ProgressLines(Callback):
 
 
 class Throughput(Callback):
-    """Logs the training examples per second of all processes, and the first one's peak memory.
+    """Logs the training examples per second over all processes, and rank 0's peak memory.
 
     The time is that of making and running training batches, without validation.
     """

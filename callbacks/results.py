@@ -74,10 +74,11 @@ class BoardTarget(NamedTuple):
 
 
 def tensorboard_targets(trainer: Trainer, tag_suffix: str) -> Iterator[BoardTarget]:
-    """Yield where to log a part of an evaluation, for each of the trainer's TensorBoard loggers.
+    """Yield a writer, a tag and a step for each TensorBoard logger, to log an evaluation's output.
 
-    The suffix follows `val` or `test` in the tag. It starts with a slash, as "/confusion" does, or
-    extends the group's name, as "_pwp/fm" does. A sanity check yields nothing.
+    The tag is `val` or `test`, followed by `tag_suffix`. The suffix starts with a slash, as
+    "/confusion" does, or extends the group's name, as "_pwp/fm" does. Lightning's sanity check
+    yields nothing.
     """
     if trainer.sanity_checking:
         return

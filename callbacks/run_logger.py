@@ -33,9 +33,10 @@ _MAX_SETTING_CHARACTERS = 80  # in the HParams tab
 
 
 class RunLogger(TensorBoardLogger):
-    """Writes TensorBoard events into a run's folder. Only a fit writes to `train` and `val`.
+    """Writes TensorBoard events into a run's folder, with tags grouped by command.
 
-    `validate` scores other rows than a fit's validations do, so its scores go under `validate`.
+    Only a fit writes to the groups `train` and `val`. The `validate` command scores other examples
+    than a fit's validations do, so its scores go under `validate`.
 
     Args:
         folder: The run's folder.
@@ -58,7 +59,8 @@ class RunLogger(TensorBoardLogger):
     def final_tag_and_step(self, tag: str, step: int | None) -> tuple[str, int | None]:
         """Return the tag and the step under which TensorBoard shows something that is logged.
 
-        The tag is moved into its group. Outside a fit, the step is that of the checkpoint.
+        The tag is renamed so that related curves are grouped: `val/human_bleu` becomes
+        `val_people/bleu`. Outside a fit, the step is that of the checkpoint being evaluated.
         """
         match = _EVALUATION_TAG.match(tag)
         if match:

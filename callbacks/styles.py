@@ -43,7 +43,10 @@ class StyleWriter(ResultsCallback[StyleDocuments]):
     data_class = StyleDocuments
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: StyleDocuments) -> None:
-        """Write each document's true and predicted style, in the order of their numbers."""
+        """Write each document's true and predicted style to `predictions.csv`, by document number.
+
+        A document is several replies of one style, joined into one text.
+        """
         guesses = sorted(model.gathered(GUESSES))
         folder = results_folder(trainer)
         if not folder:
@@ -98,7 +101,7 @@ class ReplyWriter(ResultsCallback[StylePairs]):
             write_table(folder / PREDICTIONS_FILE, _ReplyRow._fields, rows)
 
     def _format_examples(self, answers: list[Answer], styles: list[Style]) -> str:
-        """Return `shown` posts as text, each with the human reply and the generated ones."""
+        """Format `shown` posts as text, each with its human reply and its generated replies."""
         answers = sorted(answers, key=_display_order)
         answers_by_example = groupby(answers, key=lambda answer: answer.example)
         lines = []
@@ -112,7 +115,10 @@ class ReplyWriter(ResultsCallback[StylePairs]):
 
 
 def _display_order(answer: Answer) -> tuple[int, int]:
-    """Sort first the posts with the most replies, and then by a checksum, for a fixed sample."""
+    """Return a sort key that puts first the posts that were answered in the most styles.
+
+    Ties are broken by a checksum of the post's id, so that the same sample is shown every time.
+    """
     example = answer.example
     return -len(example.answer_in), crc32(str(example.id).encode())
 
@@ -135,9 +141,10 @@ def _reply_row(answer: Answer, styles: Sequence[Style]) -> _ReplyRow:
 class ReplyScores(ResultsCallback[StylePairs]):
     """Scores a generator's replies for style and quality, beside people's replies to the posts.
 
-    docs/generation.md defines the scores. Three sets are scored: the model's replies in each
-    post's true style, the human replies to the same posts, and the model's replies to the posts
-    that it answers in every style. `validate` also finds the natural strength.
+    docs/generation.md defines the scores. Three sets are scored: the model's replies in each post's
+    true style, the human replies to the same posts, and the model's replies to the posts that it
+    answers in every style. `validate` also finds the natural strength: how strongly the style must
+    be applied for generated replies to be as recognisable as people's.
 
     After `validate` or `test`, `by_style.json` in the trainer's root folder has the scores of each
     style and strength, and `bleu_counts.csv` has the counts that `compare` needs.
@@ -196,7 +203,11 @@ class ReplyScores(ResultsCallback[StylePairs]):
 def _log_pivot_word_shares(
     trainer: Trainer, styles: Sequence[Style], shares: Sequence[float]
 ) -> None:
-    """Log each style's share of pivot words (PWP) to TensorBoard, where it is defined."""
+    """Log each style's pivot word precision (PWP) to TensorBoard, where it is defined.
+
+    That is the fraction of the words generated in a style that are its pivot words: those that a
+    style classifier relies on to recognise it.
+    """
     for style, share in zip(styles, shares, strict=True):
         if isnan(share):
             continue
@@ -223,8 +234,9 @@ def _add_strength_scores(
 ) -> float:
     """Add the scores at each style strength to `details`, and return the natural strength.
 
-    That is the strength at which the style accuracy (ACC) of the generated replies equals that of
-    the human replies to the same posts. It is NaN if there is none.
+    The strength scales the style's effect on the generator's logits. The natural one is that at
+    which a classifier recognises the style (ACC) as often in the generated replies as in the human
+    replies to the same posts. It is NaN if there is none.
     """
     answers_by_strength: dict[float, list[Answer]] = defaultdict(list)
     for answer in answers:

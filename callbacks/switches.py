@@ -41,16 +41,17 @@ _PHRASE_KEY = (
 
 
 class SwitchWriter(ResultsCallback[SwitchData]):
-    """Writes a switch model's `predictions.csv`, after `validate`, `test` or `predict`.
+    """Writes a code-switch model's `predictions.csv`, after `validate`, `test` or `predict`.
 
-    The file has a row for each boundary, in the corpus's order. For the window model,
-    `phrases.jsonl` also has a line for each, with the model's input and its top phrases.
+    The file has a row for each scored word boundary, in the corpus's order. For a
+    `WindowPredictor`, `phrases.jsonl` also has a line for each, with the model's input and its most
+    influential phrases.
     """
 
     data_class = SwitchData
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: SwitchData) -> None:
-        """Write the predictions, and their phrases if they have any."""
+        """Write `predictions.csv`, and `phrases.jsonl` if the model ranked its input's phrases."""
         predictions = model.gathered(PREDICTIONS)
         folder = results_folder(trainer)
         if not predictions or not folder:
@@ -68,15 +69,19 @@ class SwitchWriter(ResultsCallback[SwitchData]):
 
 
 class SwitchBreakdown(ResultsCallback[SwitchData]):
-    """Scores a switch model beside its baselines, on subsets too, and writes `breakdown.json`.
+    """Scores a code-switch model and its baselines, and writes the scores to `breakdown.json`.
 
-    It runs after `validate` or `test`. The baselines are the majority class and the trees.
+    It runs after `validate` or `test`, and scores each kind of word boundary separately too. The
+    baselines are the majority class and gradient-boosted trees.
     """
 
     data_class = SwitchData
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: SwitchData) -> None:
-        """Train the baseline trees, score all the models on the same examples, and write that."""
+        """Score the model and its baselines on the same examples, and write `breakdown.json`.
+
+        The baselines are the majority class and gradient-boosted trees, which are trained here.
+        """
         if trainer.predicting:
             return
         predictions = model.gathered(PREDICTIONS)
@@ -108,16 +113,17 @@ class SwitchBreakdown(ResultsCallback[SwitchData]):
 
 
 class HistoryFamilies(ResultsCallback[SwitchStreams]):
-    """Measures how much each family of history features matters, and writes `families.json`.
+    """Ablates each group of a code-switch model's history features, and writes `families.json`.
 
-    After `validate` or `test`, it scores the examples again for each family, with that family's
-    features replaced by their means in training.
+    History features are numeric summaries of the conversation so far. A family is a group of
+    related features, such as those on turn-taking. After `validate` or `test`, the examples are
+    scored again for each family, with that family's features replaced by their means in training.
     """
 
     data_class = SwitchStreams
 
     def check(self, model: LightningModule, data: object) -> None:
-        """Raise if the model can't read history features."""
+        """Raise unless the model reads history features, which describe the dialogue so far."""
         if not isinstance(model, HistoryPredictor):
             raise SociolectError("HistoryFamilies needs a TreePredictor or a StreamPredictor.")
 
@@ -129,7 +135,11 @@ class HistoryFamilies(ResultsCallback[SwitchStreams]):
         batch: StreamBatch | None,
         *_: object,
     ) -> None:
-        """Add each example's probability without each family to the batch's results."""
+        """Add to `outputs` each example's code-switch probability with each feature group ablated.
+
+        A group, such as the features on turn-taking, is ablated by setting it to its training
+        means.
+        """
         assert isinstance(model, HistoryPredictor)
         if batch is None or not batch.examples or model.fitting or not model.datamodule.history:
             return
@@ -145,7 +155,10 @@ class HistoryFamilies(ResultsCallback[SwitchStreams]):
     on_validation_batch_end = on_test_batch_end  # type: ignore[assignment]
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: SwitchStreams) -> None:
-        """Write how far the average precision falls without each family."""
+        """Write how much ablating each group of features lowers the average precision.
+
+        The results go into `families.json`.
+        """
         if trainer.predicting or model.fitting or not data.history:
             return
         predictions = model.gathered(PREDICTIONS)
@@ -163,7 +176,7 @@ class HistoryFamilies(ResultsCallback[SwitchStreams]):
 
 
 class SwitchExamples(ResultsCallback[SwitchData]):
-    """Shows a few of a switch model's predictions in TensorBoard, with their top phrases.
+    """Shows a few code-switch predictions in TensorBoard, with their most influential phrases.
 
     Args:
         count: How many examples TensorBoard shows at each validation and test. They are the same
@@ -176,7 +189,7 @@ class SwitchExamples(ResultsCallback[SwitchData]):
         self.count = count
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: SwitchData) -> None:
-        """Log a fixed pseudo-random sample of the predictions, under `explained`."""
+        """Log a fixed pseudo-random sample of the predictions to TensorBoard, as `explained`."""
         if trainer.predicting:
             return
         predictions = model.gathered(PREDICTIONS)

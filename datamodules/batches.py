@@ -37,12 +37,12 @@ def by_length(
 
 
 class Share(NamedTuple):
-    """A share is the part of one optimizer step that one process runs in one forward pass.
+    """A micro-batch: the examples of an optimizer step that one process runs in one forward pass.
 
     Attributes:
-        batch: The collated examples, or None if the step has no example left for this share.
-        weight: The factor for the batch's mean loss, so that the mean over all the shares is the
-            loss of the whole step.
+        batch: The collated examples, or None if the step has no example left for this micro-batch.
+        weight: The factor for the batch's mean loss, so that the mean over all the micro-batches is
+            the loss of the whole step.
         seed: The random seed for the batch's dropout.
     """
 
@@ -77,7 +77,9 @@ def _prefetch_for_gpu(batches: Iterator[Batch], trainer: Trainer | None) -> Iter
 
 
 class EvaluationBatches(Generic[Example]):
-    """Gives whole batches to the processes in turn, so that no batch depends on their number.
+    """Loads evaluation batches, giving whole batches to the distributed processes in turn.
+
+    So what a batch contains doesn't depend on the number of processes.
 
     Args:
         trainer: The trainer, for this process's rank. None stands for a single process.
@@ -111,7 +113,9 @@ class EvaluationBatches(Generic[Example]):
 
 
 class TrainingBatches(Generic[Example]):
-    """Draws each optimizer step's examples, and divides them over processes and accumulation.
+    """Loads training batches, dividing each optimizer step's examples into micro-batches.
+
+    There is one micro-batch for each distributed process and each round of gradient accumulation.
 
     A `ShardedModule` gets each batch inside a `Share`. A batch depends only on the run's seed, the
     epoch and the batch's index, so a resumed fit gets the batches that it would have had.
@@ -214,7 +218,11 @@ class TrainingBatches(Generic[Example]):
         }
 
     def resume(self, state: dict[str, int]) -> None:
-        """Take the seed from a checkpoint's `order`, and warn if a step's size has changed."""
+        """Restore the shuffling seed that `order` stored, and warn if the batching has changed.
+
+        The warning is given if an optimizer step now has another number of examples or of
+        accumulated batches.
+        """
         self.seed = state["seed"]
         if state != self.order():
             log.warning(

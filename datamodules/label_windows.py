@@ -41,12 +41,12 @@ _MAX_VAL_ITEMS_IN_FIT = 5000  # enough to tell one checkpoint from another
 
 
 class LabelWindows(WindowData):
-    """Gives a window of dialogue for each utterance or word that has a label.
+    """Loads each labelled utterance or word with the dialogue before it, to train a classifier.
 
     Args:
-        label: What to predict: an annotation of the corpus, or a column of `codes`. For an
-            utterance's label, the model reads the utterance and its context. For a word's label,
-            it reads only what came before the word.
+        label: What to predict: an annotation of the corpus, or a column of `codes`, the user's
+            table of annotations. For an utterance's label, the model reads the utterance and its
+            context. For a word's label, it reads only what came before the word.
         variants: With `label: variant`, the words whose choice is predicted, as for the
             `variable` command.
         min_count: Classes with fewer examples than this are merged into one class.
@@ -87,7 +87,7 @@ class LabelWindows(WindowData):
         self._corpus_warnings: list[str] = []
 
     def setup(self, stage: str) -> None:
-        """Read the corpus, and find the items that this stage needs."""
+        """Read the corpus, and find the utterances or words that this Lightning stage needs."""
         if stage == self._stage:
             return
         is_predicting = stage == "predict"
@@ -106,7 +106,11 @@ class LabelWindows(WindowData):
     def prediction_inputs(
         self, punctuated: Mapping[str, Conversation], unpunctuated: Mapping[str, Conversation]
     ) -> tuple[Mapping[str, Conversation], list[Item]]:
-        """Return a new corpus as the model reads it, and every utterance or word to label in it."""
+        """Return new conversations as the model reads them, and the items to label in them.
+
+        An item is an utterance or a word. The two arguments are the same conversations, with and
+        without punctuation.
+        """
         classes = self.classes
         if not classes:
             raise SociolectError("predict needs a trained model, whose checkpoint has the classes.")
@@ -129,7 +133,7 @@ class LabelWindows(WindowData):
         punctuated: Mapping[str, Conversation],
         unpunctuated: Mapping[str, Conversation],
     ) -> None:
-        """Find the labelled items, split them, and keep those of the parts that a stage reads."""
+        """Find the labelled utterances or words, split them, and keep those `stage` needs."""
         labels = self._find_labels(unpunctuated)
         has_wordless_utterances = _count_utterances(unpunctuated) < _count_utterances(punctuated)
         # A model that reads no text pair was trained without the wordless utterances.
@@ -164,7 +168,11 @@ class LabelWindows(WindowData):
     def _split_items(
         self, stage: str, items: list[Item], classes: Classes, record: TrainingCorpusRecord | None
     ) -> LabelTask:
-        """Split the items into parts, given the record of what a model has been trained on."""
+        """Assign labelled utterances or words to train, val and test, and return them as a task.
+
+        `record` identifies the data that a restored or source model was trained on, if there is
+        one.
+        """
         settings = SplitSettings(
             lists=self._usable_split_lists(self.conversations),
             lists_are_inherited=self.split_is_inherited,
@@ -182,7 +190,12 @@ class LabelWindows(WindowData):
         return LabelTask(self.conversations, items, classes, settings, model)
 
     def _set_up_training(self, items: list[Item], record: TrainingCorpusRecord | None) -> None:
-        """Record the training data and fit the prompts, and raise if the fit would be useless."""
+        """Record which data is trained on, and choose the speaker attributes that prompts mention.
+
+        It raises if the test split is empty, if a prompt would have no attribute to mention, or if
+        the label is really a speaker attribute: constant for each person, and not determined by the
+        prompt.
+        """
         # An empty test part raises now, and not after hours of training.
         self.task.required_items_in("test")
         self._training_record = self.task.record(record or TrainingCorpusRecord())
@@ -199,7 +212,7 @@ class LabelWindows(WindowData):
         check_label_is_not_an_attribute(self.label, items, self.conversations, self.cuts)
 
     def _find_labels(self, conversations: Mapping[str, Conversation]) -> Labels:
-        """Return the values of `data.label` in the corpus, or in its sheet of codes."""
+        """Return the values of `data.label`, from the corpus or the annotations in `data.codes`."""
         word_level_columns: list[str] = []
         if self.source.codes:
             codes_path = resolve_source_path(str(self.source.codes))
@@ -210,7 +223,10 @@ class LabelWindows(WindowData):
     def _prefer_human_labels(
         self, labels: Labels, conversations: Mapping[str, Conversation]
     ) -> Labels:
-        """Drop the model-labelled items, unless there are no others, and warn in either case."""
+        """Return only the labels that people gave, or all the labels if a model gave every one.
+
+        A warning is recorded whenever any label is model-labelled.
+        """
         if len(labels.model_labelled_rows) == len(labels.values):
             self._corpus_warnings += CorpusWarnings(conversations.values()).label_warnings()
             return labels
@@ -244,7 +260,10 @@ class LabelWindows(WindowData):
         )
 
     def train_dataloader(self) -> TrainingBatches[Item]:
-        """Return batches of every training item. A fifth of the prompts omit one attribute."""
+        """Return batches of every labelled utterance or word in the training split.
+
+        A random fifth of the prompts, which describe the speakers, omit one speaker attribute.
+        """
 
         def draw(seed: int, epoch: int) -> list[Item]:
             random = Random(f"untold {seed} {epoch}")
@@ -253,28 +272,35 @@ class LabelWindows(WindowData):
         return self._training_loader(draw)
 
     def val_dataloader(self) -> EvaluationBatches[Item]:
-        """Return batches of the validation items, or during a fit, of up to 5,000 of them."""
+        """Return batches of the validation utterances or words: at most 5,000 during a fit."""
         items = self.examples["val"]
         if self._stage == "fit":
             items = deterministic_sample(items, _MAX_VAL_ITEMS_IN_FIT)
         return self._evaluation_loader(items)
 
     def predict_dataloader(self) -> EvaluationBatches[Item]:
-        """Return batches of every utterance, or of every word of the kind that had labels."""
+        """Return batches of all utterances to label or, for a word-level label, all eligible words.
+
+        A word is eligible if it is of the kind that had labels in training.
+        """
         return self._evaluation_loader(self.examples["predict"])
 
     def state_dict(self) -> dict[str, Any]:
-        """Return the base class's state, with the classes and the layout of a window."""
+        """Return the state to checkpoint, adding the classes and whether inputs are text pairs."""
         classes = asdict(self.classes) if self.classes else None
         return super().state_dict() | {"classes": classes, "as_text_pair": self.as_text_pair}
 
     def start_from(self, state: Mapping[str, Any]) -> None:
-        """Lay out windows as the source model read them, and hold out none of its training data."""
+        """Prepare to fine-tune another model, given the DataModule state in its checkpoint.
+
+        Inputs keep that model's format (a text pair or a single text), and none of its training
+        data is held out for validation or test.
+        """
         self.as_text_pair = PROMPTED_STATE.up_to_date(dict(state), IN_A_CHECKPOINT)["as_text_pair"]
         super().start_from(state)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Restore training's classes and window layout, as well as its split and prompts."""
+        """Restore a checkpoint's label classes, input format, data split and speaker prompts."""
         state = PROMPTED_STATE.up_to_date(state_dict, IN_A_CHECKPOINT)
         self.classes = Classes(**state["classes"])
         self.as_text_pair = state["as_text_pair"]
@@ -282,7 +308,7 @@ class LabelWindows(WindowData):
 
     @property
     def fingerprint(self) -> str:
-        """Return a digest of the content of the corpus, its tables and its codes."""
+        """Return a digest of the corpus's content, its metadata tables and its annotation table."""
         return self.source.digest(with_codes=True)
 
     def warnings(self, stage: str) -> list[str]:
@@ -301,7 +327,7 @@ class LabelWindows(WindowData):
         return self.task.about(self.source.corpus, scored_part(stage))
 
     def split_table(self) -> Mapping[str, list[str]]:
-        """Return the columns of `split.csv`: the part of each speaker in each conversation."""
+        """Return the columns of `split.csv`: train, val or test, by conversation and speaker."""
         table: dict[str, list[str]] = {"conversation": [], "speaker": [], "person": [], "part": []}
         for conversation_id, conversation in self.conversations.items():
             for speaker in conversation.speakers:

@@ -50,7 +50,7 @@ class PromptedData(ShardedData):
             are for training. By default, the corpus's own split is used, or else one of 60:20:20.
         folds: Cross-validate with this many folds, in place of a split. If `split` has a `train`
             list, only the conversations that `split` names are assigned to folds.
-        fold: Which fold is the test part, counted from 0. The next fold is the validation part.
+        fold: Which fold is the test split, counted from 0. The next fold is the validation split.
         prompt: The form of the text that describes the speakers to the model. With null, the
             model gets no description.
         attributes: How prompts word each speaker attribute, by its name. Age and gender have
@@ -114,9 +114,11 @@ class PromptedData(ShardedData):
         self._overlap_warnings: list[str] = []
 
     def _usable_split_lists(self, conversation_ids: Collection[str]) -> SplitLists | None:
-        """Return the lists of `data.split`, or None if a model brought them from another corpus.
+        """Return the conversation names that `data.split` lists for each split, if they apply here.
 
-        Lists that the user gave are always returned, so that a mistyped name is refused later.
+        Returns None if the lists came with a trained model's settings and name no conversation of
+        this corpus. Lists that the user gave are always returned, so that a mistyped name is
+        refused later.
         """
         if not self.split_is_inherited or not self.split or not any(self.split.values()):
             return self.split
@@ -126,11 +128,14 @@ class PromptedData(ShardedData):
         return None
 
     def _training_speakers(self) -> list[Speaker]:
-        """Return the speakers in the training part, once for each conversation they are in."""
+        """Return the speakers in the training split, once for each conversation they are in."""
         raise NotImplementedError
 
     def _choose_allowed_values(self, conversations: Mapping[str, Conversation]) -> None:
-        """Choose the attribute values that a model may read: none that could identify someone."""
+        """Set `allowed_values` to the speaker attribute values that could identify no individual.
+
+        The model may read only those values.
+        """
         counter = AttributeCounter(conversations.values())
         harmless_values = counter.shareable_values(self.wording)
         omitted = counter.identifying_attributes(self.wording)
@@ -152,7 +157,10 @@ class PromptedData(ShardedData):
         self.leave_out = [name for name in self.leave_out if name not in omitted]
 
     def _fit_prompts(self) -> None:
-        """Choose the prompts' attributes and their cut points, unless a checkpoint gave them."""
+        """Choose the speaker attributes that prompts mention, and the cut points that bin numbers.
+
+        Nothing is done if there are no prompts, or if a checkpoint has already supplied these.
+        """
         if self.prompt and not self._is_restored:
             all_speakers = list(_speakers(self.conversations))
             self.cuts = fit_attributes(
@@ -160,7 +168,7 @@ class PromptedData(ShardedData):
             )
 
     def state_dict(self) -> dict[str, Any]:
-        """Return what evaluation and prediction need from training: the prompts and the split."""
+        """Return the state to checkpoint: how prompts describe the speakers, and the data split."""
         state = {
             "context": self.context,
             "prompt": self.prompt,
@@ -173,16 +181,22 @@ class PromptedData(ShardedData):
         return PROMPTED_STATE.stamped(state | record.to_state())
 
     def exported_state(self) -> dict[str, Any]:
-        """Return the state without the conversations' names."""
+        """Return the DataModule's state for a published model, without the conversations' names."""
         return self.state_dict() | {"split": {}, "lists_only_training": False}
 
     def start_from(self, state: Mapping[str, Any]) -> None:
-        """Exclude the source model's training data from validation and test."""
+        """Prepare to fine-tune a model, by keeping its training data out of validation and test.
+
+        `state` is the DataModule state in that model's checkpoint.
+        """
         state = PROMPTED_STATE.up_to_date(dict(state), IN_A_CHECKPOINT)
         self._source_model_record = TrainingCorpusRecord.from_state(state)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Restore training's split and prompts, which then hold even if the corpus has changed."""
+        """Restore the data split and the speaker prompts that a checkpoint was trained with.
+
+        They then apply even if the corpus has changed.
+        """
         state = PROMPTED_STATE.up_to_date(state_dict, IN_A_CHECKPOINT)
         for setting in ("context", "prompt"):
             value = getattr(self, setting)
@@ -205,13 +219,21 @@ class PromptedData(ShardedData):
             self.setup(stage)
 
     def _stored_overlap_warnings(self) -> list[str]:
-        """Return the fit's warnings about its split, if that same split is being scored."""
+        """Return the stored warnings that held-out data overlaps a source model's training data.
+
+        The source model is the one that was fine-tuned. The list is empty unless a restored model
+        is being scored on the split of its own fit.
+        """
         if self._is_restored and not self.load_training_data:
             return self._overlap_warnings
         return []
 
     def leaves_out_nothing(self) -> bool:
-        """Return whether `leave_out` names only attributes that no training speaker has."""
+        """Return whether `leave_out` names only attributes that no training speaker has.
+
+        `leave_out` lists the speaker attributes to omit from prompts. If it is empty, or there are
+        no prompts, the result is False.
+        """
         names = set(self.leave_out)
         if not self.prompt or not names or ORDER in names:
             return False
@@ -220,7 +242,7 @@ class PromptedData(ShardedData):
 
     @property
     def prompter(self) -> Prompter | None:
-        """Return the object that writes the prompts, or None if the model gets no prompts."""
+        """Return the `Prompter` that describes speakers in text, or None if prompts are off."""
         return Prompter(self.prompt, self.wording, self.cuts) if self.prompt else None
 
     @property

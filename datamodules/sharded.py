@@ -14,7 +14,10 @@ Data = TypeVar("Data")
 
 
 class ShardedData(LightningDataModule):
-    """Is the base class of DataModules that a checkpoint can rebuild and a run can record.
+    """Is the base class of DataModules whose batches can be divided among distributed processes.
+
+    It records its constructor's arguments, so that a checkpoint can rebuild it and a run can record
+    it.
 
     A subclass's loaders are `TrainingBatches` and `EvaluationBatches`. It may define `fingerprint`
     and `split_table`. A run calls `load_state_dict` before `setup`, and a plain Trainer after it.
@@ -41,7 +44,10 @@ class ShardedData(LightningDataModule):
         return None
 
     def split_table(self) -> Mapping[str, list[str]] | None:
-        """Return the columns of a run's `split.csv`. It is called after `setup("fit")`."""
+        """Return the columns of `split.csv`, which records what is in train, val and test, or None.
+
+        It is called after `setup("fit")`.
+        """
         return None
 
     def warnings(self, stage: str) -> list[str]:
@@ -63,7 +69,7 @@ class ShardedData(LightningDataModule):
         """
 
     def exported_state(self) -> dict[str, Any]:
-        """Return the part of `state_dict` that prediction needs and that is safe to publish."""
+        """Return the entries of `state_dict` that prediction needs and that are safe to publish."""
         return self.state_dict()
 
 
@@ -94,5 +100,5 @@ def missing_trainer_error(data: ShardedData) -> SociolectError:
 
 
 def scored_part(stage: str) -> str:
-    """Return the split's part that a stage reports on: "val" for `validate`, otherwise "test"."""
+    """Return the name of the split that a stage scores: "val" for `validate`, otherwise "test"."""
     return "val" if stage == "validate" else "test"

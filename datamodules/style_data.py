@@ -34,8 +34,10 @@ _EMPTY_STATE: dict[str, Any] = {
 class StyleData(ShardedData):
     """Reads a corpus's replies, labels each with a style, and keeps the split that training used.
 
+    A style is a category of who speaks to whom, such as woman to man.
+
     Attributes:
-        styles: The scheme's styles. The list is empty until the data is set up.
+        styles: The styles to tell apart. The list is empty until the data is set up.
     """
 
     def __init__(self, settings: PairSettings, scheme: SchemeName) -> None:
@@ -82,7 +84,11 @@ class StyleData(ShardedData):
         return StoredSplit(self._state["corpus"], table)
 
     def _warn_if_test_rows_differ(self, test_digest: str) -> None:
-        """Warn if the test rows aren't those of a checkpoint that stores only their digest."""
+        """Warn if the rebuilt test split differs from the one that a checkpoint was made with.
+
+        An old checkpoint stores only `test_digest`, a hash of its test split, and not the split
+        itself.
+        """
         if self.replies.test_digest() != test_digest:
             self.replies.warnings.append(
                 "The checkpoint is too old to hold its split, and these settings give another. If "
@@ -106,7 +112,7 @@ class StyleData(ShardedData):
         return self._state
 
     def _hash_training_pairs(self) -> Tensor:
-        """Return hashes of the pairs that this model, or one it started from, is trained on.
+        """Return hashes of the post-reply pairs that this model, or one it started from, trains on.
 
         A pair that also occurs in validation or test is a stock phrase, and is left out.
         """
@@ -119,11 +125,17 @@ class StyleData(ShardedData):
         return unique_hashes
 
     def exported_state(self) -> dict[str, Any]:
-        """Return only the hashes of the training pairs, since the model itself needs no state."""
+        """Return the state to publish: only hashes of the post-reply pairs that were trained on.
+
+        The model itself needs no state from its DataModule.
+        """
         return STYLE_STATE.stamped(_EMPTY_STATE | {"content": self.state_dict()["content"]})
 
     def start_from(self, state: Mapping[str, Any]) -> None:
-        """Exclude the source model's training data from validation and test."""
+        """Prepare to fine-tune a model, by keeping its training data out of validation and test.
+
+        `state` is the DataModule state in that model's checkpoint.
+        """
         self._state["inherited"] = STYLE_STATE.up_to_date(dict(state), IN_A_CHECKPOINT)["content"]
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -138,7 +150,7 @@ class StyleData(ShardedData):
         return self.replies.fingerprint if self.styles else fingerprint(self.settings)
 
     def warnings(self, stage: str) -> list[str]:
-        """Return warnings about dropped styles, and about too few people or conversations."""
+        """Return warnings about styles that were left out, and too few people or conversations."""
         if stage == "predict" or not self.styles:
             return []
         cluster_sizes = np.bincount(self.replies.unit[self.scored_rows(stage)])
@@ -154,11 +166,11 @@ class StyleData(ShardedData):
         return self.replies.about(self.scored_rows(stage), scored_part(stage))
 
     def scored_rows(self, stage: str) -> Ints:
-        """Return the row numbers of the pairs that `validate` or `test` scores."""
+        """Return the row numbers of the post-reply pairs that `validate` or `test` scores."""
         return self.scheme.rows(self.replies, VAL if stage == "validate" else TEST)
 
     def split_table(self) -> Mapping[str, list[str]]:
-        """Return the columns of `split.csv`: the part of each conversation, or of each speaker."""
+        """Return the columns of `split.csv`: train, val or test, by conversation or speaker."""
         return dict(self.replies.parts_in_use().to_pydict())
 
 

@@ -18,7 +18,10 @@ from sociolect.style.settings import PairSettings, SchemeName
 
 
 class Document(NamedTuple):
-    """A document is the text of some pooled replies, with its number and its style's index."""
+    """A style classifier's example: several replies of one style, joined into one text.
+
+    `number` identifies the document, and `style` is its class index.
+    """
 
     number: int
     text: str
@@ -26,7 +29,10 @@ class Document(NamedTuple):
 
 
 class DocumentBatch(NamedTuple):
-    """A batch holds some documents' numbers, their texts, and their styles' indices."""
+    """A style classifier's batch: each document's id number, text and class index.
+
+    A document is several replies of one style, joined into one text.
+    """
 
     numbers: list[int]
     texts: list[str]
@@ -34,10 +40,11 @@ class DocumentBatch(NamedTuple):
 
 
 class StyleDocuments(StyleData):
-    """Pools replies into documents anew in each epoch, with equally many of each style.
+    """Loads a style classifier's examples: documents that each join several replies of one style.
 
-    It validates on a tenth of the training conversations, and leaves the split's validation part
-    to the generator.
+    The training documents are drawn anew in each epoch, with equally many of each style. It
+    validates on a tenth of the training conversations, and leaves the corpus's validation split to
+    the reply generator.
 
     Args:
         scheme: The set of styles that the classifier tells apart.
@@ -53,7 +60,7 @@ class StyleDocuments(StyleData):
         self.samples: dict[str, ReplySample] = {}
 
     def setup(self, stage: str) -> None:
-        """Read and split the replies, unless that is done. Raise for `predict`."""
+        """Read the replies and split them into train, val and test, once. Raise for `predict`."""
         if stage == "predict":
             raise SociolectError(
                 "a style classifier describes groups, and makes no guess about a person. Use test."
@@ -62,7 +69,7 @@ class StyleDocuments(StyleData):
             self.read_replies()
 
     def read_replies(self) -> None:
-        """Read the replies, and hold out a tenth of the training part for validation."""
+        """Read the replies, and hold out a tenth of the training split for validation."""
         super().read_replies()
         train_and_val = ReplySample.from_part(self.replies, self.scheme, TRAIN).split_for_tuning()
         if not train_and_val:
@@ -75,7 +82,7 @@ class StyleDocuments(StyleData):
         self.samples = {"train": train, "val": val, "test": test}
 
     def scored_rows(self, stage: str) -> Ints:
-        """Return the row numbers of the pairs in the documents that `validate` or `test` scores."""
+        """Return the row numbers of the post-reply pairs that `validate` or `test` classifies."""
         return self.samples[scored_part(stage)].rows
 
     def train_dataloader(self) -> TrainingBatches[Document]:
@@ -88,7 +95,7 @@ class StyleDocuments(StyleData):
         return TrainingBatches(self.trainer, draw, _count_spaces, self.batch_size, _collate)
 
     def val_dataloader(self) -> EvaluationBatches[Document]:
-        """Return batches of the documents from the held-out tenth of the training part."""
+        """Return batches of validation documents, from a held-out tenth of the training split."""
         return self._evaluation_loader("val")
 
     def test_dataloader(self) -> EvaluationBatches[Document]:
@@ -110,7 +117,7 @@ def _collate(documents: Sequence[Document]) -> DocumentBatch:
 
 
 def _number_documents(documents: Documents) -> list[Document]:
-    """Return each document as a record of its own, numbered from 1."""
+    """Convert parallel texts and style labels to a list of `Document`s, numbered from 1."""
     texts_and_styles = zip(documents.texts, documents.labels.tolist(), strict=True)
     return [
         Document(number, text, style)

@@ -40,14 +40,17 @@ class TrainingReplies(NamedTuple):
 
 
 class StylePairs(StyleData):
-    """Gives posts with their replies and styles, split as in the kit that judges the replies.
+    """Loads posts with their replies and each reply's style, to train and score a reply generator.
+
+    The data split is that of the style kit: a folder with the trained style classifier that judges
+    the generated replies, and the pivot words that mark each style.
 
     Args:
         kit: The folder of the style kit, whose classifier and pivot words judge the generated
             replies. If no kit is there, one is built.
         scheme: The set of styles that the generator learns.
         batch_size: The number of pairs in a batch.
-        max_scored: Score only this many random pairs of the validation or the test part. With
+        max_scored: Score only this many random pairs of the validation or the test split. With
             null, all are scored.
         counterfactual_posts: How many of the scored posts are also answered in every other style.
         posts_while_fitting: How many posts a validation during `fit` answers, each in every style.
@@ -111,7 +114,10 @@ class StylePairs(StyleData):
         self._stage = ""
 
     def setup(self, stage: str) -> None:
-        """Read the replies and open the kit, or for `predict`, read only the file of posts."""
+        """Read the replies and load a style classifier, or for `predict`, read only `data.posts`.
+
+        The classifier, which judges generated replies, is in the folder `data.kit`.
+        """
         self._stage = stage
         if stage == "predict":
             self._posts_by_line = self._posts_by_line or self._read_posts()
@@ -119,7 +125,11 @@ class StylePairs(StyleData):
             self.read_replies()
 
     def read_replies(self) -> None:
-        """Read the replies, and open the kit that judges them."""
+        """Read and split the replies, and load the style classifier that judges generated replies.
+
+        The classifier is in the folder `data.kit`. It raises if the validation split has no
+        replies.
+        """
         super().read_replies()
         if not len(self.scheme.rows(self.replies, VAL)):
             raise SociolectError(
@@ -130,7 +140,11 @@ class StylePairs(StyleData):
         self._previous_rows = earlier_pairs(self.replies) if self.history else None
 
     def _rules_for_a_new_split(self) -> SplitRules:
-        """Return the kit's rules if the kit exists, since the generator shares its split."""
+        """Return the rules for splitting the replies: those of `data.kit`, or else the defaults.
+
+        The kit is the folder of style classifiers that judge the generator, which must share their
+        train, validation and test split.
+        """
         folder = locate(self.kit)
         if (folder / "kit.json").exists():
             return StyleKit(folder).split_rules
@@ -165,12 +179,12 @@ class StylePairs(StyleData):
         )
 
     def scored_rows(self, stage: str) -> Ints:
-        """Return the row numbers of up to `max_scored` pairs of a stage's part, shuffled."""
+        """Return shuffled row numbers of up to `max_scored` validation or test post-reply pairs."""
         random = self.replies.random("held out", VAL if stage == "validate" else TEST)
         return random.permutation(super().scored_rows(stage))[: self.max_scored]
 
     def train_dataloader(self) -> TrainingBatches[int]:
-        """Return batches of every training pair, with the styles in the corpus's proportions."""
+        """Return batches of every training post-reply pair, without balancing the styles."""
         rows = self.scheme.rows(self.replies, TRAIN).tolist()
         return TrainingBatches(
             self.trainer,
@@ -181,7 +195,10 @@ class StylePairs(StyleData):
         )
 
     def val_dataloader(self) -> EvaluationBatches[int]:
-        """Return batches of validation pairs. During a fit, only some posts get a reply."""
+        """Return batches of validation post-reply pairs, marked with the replies to generate.
+
+        During a fit, replies are generated for only `posts_while_fitting` of the posts.
+        """
         rows = self.scored_rows("validate")
         if self._stage == "fit":
             return self._evaluation_loader(
@@ -197,7 +214,11 @@ class StylePairs(StyleData):
         )
 
     def test_dataloader(self) -> EvaluationBatches[int]:
-        """Return batches of test pairs, each to answer in its true style, and some in all."""
+        """Return batches of test post-reply pairs, marked with the styles to generate replies in.
+
+        Each post is answered in its human reply's style, and `counterfactual_posts` of them in
+        every style.
+        """
         return self._evaluation_loader(
             self.scored_rows("test"),
             posts_in_every_style=self.counterfactual_posts,
@@ -231,7 +252,7 @@ class StylePairs(StyleData):
         answer_other_posts: bool,
         posts_at_every_strength: int = 0,
     ) -> EvaluationBatches[int]:
-        """Return batches of held-out pairs, each marked with the replies to generate for it.
+        """Return batches of held-out post-reply pairs, each marked with the replies to generate.
 
         Args:
             rows: The pairs' row numbers, in a random order.
@@ -265,7 +286,7 @@ class StylePairs(StyleData):
         return EvaluationBatches(self.trainer, batches, collate)
 
     def _make_examples(self, rows: list[int]) -> list[Example]:
-        """Return the pairs in some rows, with their text, style and any earlier turns."""
+        """Return an `Example` for each row, with its post, reply, style and any earlier turns."""
         row_array = np.array(rows)
         posts = self.replies.text(row_array, "post")
         replies = self.replies.text(row_array, "reply")

@@ -35,8 +35,9 @@ class SwitchData(PromptedData):
     Args:
         languages: The tags of the two languages whose switches are predicted. By default, the
             corpus's two most frequent.
-        protocol: Which boundaries are the examples: `sampled` is the paper's sample of switches
-            and non-switches, and `every` is all of them.
+        protocol: Which word boundaries are the examples: `sampled` is every code-switch and up to
+            three times as many non-switches, as in the code-switching paper, and `every` is all of
+            them.
         per_utterance: How many non-switches the sampled protocol draws from an utterance.
         val_points: A table that lists the validation boundaries, in place of the protocol's choice.
         test_points: A table that lists the test boundaries, in place of the protocol's choice.
@@ -77,7 +78,7 @@ class SwitchData(PromptedData):
         self._training_languages: Sequence[str] = ()
 
     def setup(self, stage: str) -> None:
-        """Read the corpus, and find the boundaries that this stage needs."""
+        """Read the corpus, and find the word boundaries that `stage` trains on or scores."""
         if stage == self._stage:
             return
         is_predicting = stage == "predict"
@@ -94,7 +95,7 @@ class SwitchData(PromptedData):
         self._stage = stage
 
     def _set_up_task(self, stage: str) -> None:
-        """Split the corpus, and keep the boundaries of the parts that a stage reads."""
+        """Split the corpus into train, val and test, and keep the word boundaries `stage` needs."""
         if self._is_restored:
             self._check_languages(self.conversations)
         task = self._split_corpus()
@@ -120,7 +121,7 @@ class SwitchData(PromptedData):
             self._set_up_training(task)
 
     def _split_corpus(self) -> SwitchTask:
-        """Assign the conversations to train, val and test, and return the task on that split."""
+        """Assign the conversations to train, val and test, and return them as a `SwitchTask`."""
         split = self._usable_split_lists(self.conversations)
         fold = self.fold
         if fold and fold == self._training_fold:
@@ -161,7 +162,10 @@ class SwitchData(PromptedData):
         check_languages(to_check, self._training_languages, record.languages)
 
     def _set_up_training(self, task: SwitchTask) -> None:
-        """Check that the test part can be scored, record the training data, and fit the prompts."""
+        """Record which data is trained on, and choose the speaker attributes that prompts mention.
+
+        It first checks that the test split can be scored, so as not to fail after training.
+        """
         if self.split and not self.split.get("test") and not task.split["test"]:
             log.warning("data.split has no test part, so this run can only be validated.")
         else:
@@ -183,11 +187,11 @@ class SwitchData(PromptedData):
         return speakers
 
     def state_dict(self) -> dict[str, Any]:
-        """Return the base class's state, with the language pair."""
+        """Return the state to checkpoint, adding the two languages whose switches are predicted."""
         return super().state_dict() | {"languages": self.languages}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Restore training's language pair, as well as its split and prompts."""
+        """Restore a checkpoint's language pair, data split and speaker prompts."""
         self.languages = self._requested_languages or state_dict["languages"]
         self._training_languages = state_dict["languages"] or ()
         super().load_state_dict(state_dict)
@@ -215,7 +219,7 @@ class SwitchData(PromptedData):
         return self.task.evidence.support(self.task.rows(boundaries))
 
     def about(self, stage: str) -> DataDescription | None:
-        """Describe the corpus, its languages, its split and the scored boundaries, for a report."""
+        """Describe the corpus, its languages, its split and the scored examples, for a report."""
         part = STAGE_PARTS[stage][0]
         boundaries = self.examples.get(part)
         if not boundaries:
@@ -224,12 +228,15 @@ class SwitchData(PromptedData):
         return self.task.about(self.source.corpus, part, boundaries, has_fixed_points)
 
     def split_table(self) -> Mapping[str, list[str]]:
-        """Return the columns of `split.csv`: each conversation and its part."""
+        """Return the columns of `split.csv`: each conversation's name, and train, val or test."""
         parts = parts_by_name(self.task.split)
         return {"conversation": list(parts), "part": list(parts.values())}
 
     def check_new_corpus(self, conversations: Mapping[str, Conversation]) -> None:
-        """Raise if a corpus is in other languages, and warn if it lacks the prompts' attributes."""
+        """Raise if a corpus to predict on is in other languages than the model was trained on.
+
+        It also warns if the corpus lacks speaker attributes that the prompts had in training.
+        """
         self._check_languages(conversations)
         super().check_new_corpus(conversations)
 

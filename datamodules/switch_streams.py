@@ -24,7 +24,9 @@ from sociolect.errors import SociolectError, check_at_least
 
 
 class SwitchStreams(SwitchData):
-    """Gives every word boundary of each conversation, in chunks, using the model's tokenizer.
+    """Loads whole conversations as chunks of tokens, to predict a code-switch after every word.
+
+    It uses the model's tokenizer.
 
     Args:
         history: Whether the model also gets numeric features of the conversation so far, such as
@@ -56,18 +58,21 @@ class SwitchStreams(SwitchData):
         self.lexicon: Lexicon | None = None
 
     def setup(self, stage: str) -> None:
-        """Read the corpus and, for a new fit, build the lexicon that the history features use."""
+        """Read the corpus and, for a new fit, build the lexicon that guesses each word's language.
+
+        The lexicon is needed for the history features, which summarise the conversation so far.
+        """
         super().setup(stage)
         if stage == "fit" and self.history and not self._is_restored:
             self.lexicon = self.task.lexicon
 
     def state_dict(self) -> dict[str, Any]:
-        """Return the base class's state, with the lexicon."""
+        """Return the state to checkpoint, adding the lexicon that guesses each word's language."""
         lexicon = self.lexicon.describe() if self.lexicon else None
         return super().state_dict() | {"lexicon": lexicon}
 
     def exported_state(self) -> dict[str, Any]:
-        """Return the state without the conversations' names or any readable sequence of words."""
+        """Return the state to publish, without conversation names or readable word sequences."""
         lexicon = self.lexicon.anonymised_for_export().describe() if self.lexicon else None
         return super().exported_state() | {"lexicon": lexicon}
 
@@ -78,15 +83,19 @@ class SwitchStreams(SwitchData):
         self.lexicon = Lexicon.restore(state_dict["lexicon"]) if self.history else None
 
     def start_from(self, state: Mapping[str, Any]) -> None:
-        """Exclude the source model's training data from validation and test.
+        """Prepare to fine-tune a model, by keeping its training data out of validation and test.
 
-        The lexicon is built from the new corpus, and not taken from the source model.
+        `state` is the DataModule state in its checkpoint. The lexicon that guesses words' languages
+        is built from the new corpus, and not taken from that model.
         """
         self._check_history_matches(state)
         super().start_from(state)
 
     def _check_history_matches(self, state: Mapping[str, Any]) -> None:
-        """Raise if `data.history` differs from the setting that a model was trained with."""
+        """Raise if `data.history` differs from its value when the checkpoint's `state` was saved.
+
+        That setting says whether the model reads numeric features of the conversation so far.
+        """
         trained_with_history = bool(state["lexicon"])
         if self.history != trained_with_history:
             raise SociolectError(
@@ -95,11 +104,11 @@ class SwitchStreams(SwitchData):
             )
 
     def reader(self, tokenizer: PreTrainedTokenizerBase | None) -> StreamReader:
-        """Return the reader that turns a conversation's words into chunks."""
+        """Return a `StreamReader`, which tokenizes a conversation and cuts it into model inputs."""
         return StreamReader(tokenizer, self.prompter, self.context, self.max_tokens)
 
     def train_dataloader(self) -> TrainingBatches[LabelledChunk]:
-        """Return batches of chunks that hold every training boundary."""
+        """Return batches of conversation chunks that cover every training word boundary."""
         reader = self.reader(self.tokenizer)
         chunks = list(self._labelled_chunks(reader, "train"))
         return TrainingBatches(
@@ -112,7 +121,7 @@ class SwitchStreams(SwitchData):
         )
 
     def val_dataloader(self) -> EvaluationBatches[LabelledChunk]:
-        """Return batches of every validation boundary, with the protocol's marked as examples."""
+        """Return batches of all validation word boundaries, marking those chosen for scoring."""
         return self._evaluation_loader("val", self.examples["val"])
 
     def test_dataloader(self) -> EvaluationBatches[LabelledChunk]:
@@ -120,13 +129,16 @@ class SwitchStreams(SwitchData):
         return self._evaluation_loader("test", self.examples["test"])
 
     def predict_dataloader(self) -> EvaluationBatches[LabelledChunk]:
-        """Return batches of every boundary in the corpus."""
+        """Return batches of conversation chunks that cover every word boundary in the corpus."""
         return self._evaluation_loader(None, self._boundaries_to_predict())
 
     def _evaluation_loader(
         self, part: str | None, examples: Sequence[Boundary]
     ) -> EvaluationBatches[LabelledChunk]:
-        """Return batches of a part's chunks, or of the whole corpus's if `part` is None."""
+        """Return batches of conversation chunks from the split named `part`, or all if it is None.
+
+        `examples` are the word boundaries to mark for scoring.
+        """
         reader = self.reader(self.tokenizer)
         chunks = list(self._labelled_chunks(reader, part, examples))
         batches = by_length(chunks, _count_tokens, self.batch_size)
@@ -135,7 +147,11 @@ class SwitchStreams(SwitchData):
     def _labelled_chunks(
         self, reader: StreamReader, part: str | None, examples: Sequence[Boundary] = ()
     ) -> Iterator[LabelledChunk]:
-        """Yield a part's chunks with their labels, or the whole corpus's if `part` is None."""
+        """Yield chunks of conversation, labelled with whether a code-switch follows each word.
+
+        They come from the split named `part`, or from the whole corpus if it is None. `examples`
+        are the word boundaries to mark for scoring.
+        """
         is_training = part == "train"
         conversation_ids = self.task.split[part] if part else self.conversations
 
@@ -155,7 +171,11 @@ class SwitchStreams(SwitchData):
         )
 
     def _sampling_weights(self, part: str | None, examples: Sequence[Boundary]) -> Sequence[float]:
-        """Return how often each boundary of a part is expected in the sampled protocol's sample."""
+        """Return how often each word boundary of a split is expected in the evaluation sample.
+
+        That sample, of `protocol: sampled`, has every code-switch and some of the non-switches. If
+        `part`, the split's name, is None, each of `examples` gets a weight of 1.
+        """
         if part is None:
             return [1.0] * len(examples)
         if part == "val" and self.points_files[part] and self.protocol == "sampled":
@@ -174,7 +194,7 @@ def _count_boundaries(labelled_chunk: LabelledChunk) -> int:
 
 
 class SwitchHistories(SwitchStreams):
-    """Gives every word boundary with features of the conversation so far, and no text.
+    """Loads every word boundary with numeric features of the conversation so far, and no text.
 
     Args:
         context: Limit the history to this many earlier utterances. With null, there is no limit.
@@ -195,12 +215,12 @@ class SwitchHistories(SwitchStreams):
             )
 
     def training_rows(self) -> FeatureRows:
-        """Return the features, the label and the weight of every training boundary."""
+        """Return each training word boundary's features, code-switch label and sampling weight."""
         chunks = self._labelled_chunks(self.reader(tokenizer=None), "train")
         return FeatureRows.of(chunks, len(self.examples["train"]))
 
     def example_features(self) -> Features:
-        """Return the history features at the end of the first training chunk."""
+        """Return a feature vector to display: that of the first training chunk's last word."""
         first = next(self._labelled_chunks(self.reader(tokenizer=None), "train"))
         return first.chunk.words[-1].features
 
@@ -210,9 +230,10 @@ class SwitchHistories(SwitchStreams):
         return None
 
     def train_dataloader(self) -> TrainingBatches[Any]:
-        """Return one empty step for the trees, or every training boundary for a plain model.
+        """Return a loader with one dummy batch for the tree model, or with all the training data.
 
-        The trees are grown from `training_rows`, but Lightning needs a step to run a fit.
+        The trees are grown from `training_rows`, but Lightning needs a step to run a fit. A model
+        that is not a `ShardedModule` gets batches of every training word boundary.
         """
         if not takes_shares(self.trainer):
             return super().train_dataloader()

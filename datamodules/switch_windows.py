@@ -11,11 +11,14 @@ from sociolect.codeswitch.data.protocols import balance_switches, sample_boundar
 
 
 class SwitchWindows(WindowData, SwitchData):
-    """Gives a window of dialogue for each word boundary to score, using the model's tokenizer.
+    """Loads each word boundary with the dialogue before it, for code-switch prediction.
+
+    That stretch of dialogue is called a window. It is tokenized with the model's tokenizer.
 
     Args:
         context: How many earlier utterances the model reads before the current one.
-        resample: Under the sampled protocol, draw new non-switches in each training epoch.
+        resample: With `protocol: sampled`, which trains on a sample of the non-switches, draw a new
+            sample in each epoch.
         max_tokens: The most tokens in the model's input. The encoder's own limit applies too.
         batch_size: The number of windows in a batch.
     """
@@ -32,7 +35,10 @@ class SwitchWindows(WindowData, SwitchData):
         self.resample = resample
 
     def train_dataloader(self) -> TrainingBatches[Boundary]:
-        """Return batches of every training boundary, or of a sample that is half switches."""
+        """Return batches of training word boundaries: all, or a sample of which half are switches.
+
+        The sample is used if `data.protocol` is `sampled`.
+        """
         boundaries = self.examples["train"]
 
         def draw(seed: int, epoch: int) -> list[Boundary]:
@@ -45,9 +51,10 @@ class SwitchWindows(WindowData, SwitchData):
         return self._training_loader(draw)
 
     def val_dataloader(self) -> EvaluationBatches[Boundary]:
-        """Return batches of the validation boundaries.
+        """Return batches of the word boundaries that are scored in validation.
 
-        During a fit under the sampled protocol, half of them are switches, as in training.
+        During a fit with `protocol: sampled`, non-switches are dropped until half of the examples
+        are code-switches, as in training.
         """
         boundaries = self.examples["val"]
         if self._stage == "fit" and self.protocol == "sampled":
@@ -55,5 +62,5 @@ class SwitchWindows(WindowData, SwitchData):
         return self._evaluation_loader(boundaries)
 
     def predict_dataloader(self) -> EvaluationBatches[Boundary]:
-        """Return batches of every boundary in the corpus."""
+        """Return batches of every word boundary in the corpus, each with the dialogue before it."""
         return self._evaluation_loader(self._boundaries_to_predict())

@@ -16,7 +16,11 @@ _WINDOWS_PER_TOKENIZER_CALL = 1000  # when they are measured; this limits the me
 
 
 class WindowData(PromptedData):
-    """Makes batches with one window of dialogue for each example, using the model's tokenizer.
+    """Is the base class of DataModules whose examples are short stretches of dialogue, or windows.
+
+    A window is the model's input for one example: words of the current utterance, some earlier
+    utterances, and any prompt that describes the speakers. It is tokenized with the model's
+    tokenizer.
 
     Args:
         context: How many earlier utterances the model reads before the current one.
@@ -41,13 +45,17 @@ class WindowData(PromptedData):
     def windows(
         self, tokenizer: PreTrainedTokenizerBase, conversations: Mapping[str, Conversation]
     ) -> tuple[Windows, WindowEncoder]:
-        """Return the windows of some conversations, and the encoder that tokenizes them."""
+        """Return a lookup from each example to its input text, and the encoder that tokenizes it.
+
+        The input, or window, is the dialogue leading up to the example, with any prompt about the
+        speakers.
+        """
         encoder = self.window_encoder(tokenizer)
         # A word is at least one token, so any more words would only be truncated.
         return self._make_windows(conversations, max_words=encoder.max_tokens), encoder
 
     def window_encoder(self, tokenizer: PreTrainedTokenizerBase) -> WindowEncoder:
-        """Return the encoder that tokenizes windows and collates them into batches."""
+        """Return the `WindowEncoder` that tokenizes examples' dialogue and pads it into batches."""
         return self._encoder_class()(tokenizer, min(self.max_tokens, tokenizer.model_max_length))
 
     def _encoder_class(self) -> type[WindowEncoder]:
@@ -84,7 +92,7 @@ class WindowData(PromptedData):
 
 
 class _WindowBatcher:
-    """Measures the windows of examples in tokens, and collates them into batches."""
+    """Counts the tokens in each example's input text, and collates examples into padded batches."""
 
     def __init__(self, windows: Windows, encoder: WindowEncoder) -> None:
         self._windows = windows
@@ -92,16 +100,19 @@ class _WindowBatcher:
         self._lengths: dict[Point, int] = {}  # kept, since every epoch sorts by length again
 
     def measure(self, examples: Sequence[Point]) -> None:
-        """Count the tokens of any new examples. Many at once is faster than one at a time."""
+        """Count and cache the input tokens of any examples that haven't been counted yet.
+
+        Tokenizing many at once is faster than one at a time.
+        """
         new_examples = [example for example in examples if example not in self._lengths]
         for batch in in_batches(new_examples, _WINDOWS_PER_TOKENIZER_CALL):
             lengths = self._encoder.count_tokens([self._windows[example] for example in batch])
             self._lengths.update(zip(batch, lengths, strict=True))
 
     def length(self, example: Point) -> int:
-        """Return the number of tokens in the window of an example that has been measured."""
+        """Return the number of tokens in an example's input, which `measure` must have counted."""
         return self._lengths[example]
 
     def collate(self, examples: Sequence[Point]) -> WindowBatch:
-        """Tokenize some examples' windows, and pad them into a batch."""
+        """Tokenize some examples' input texts, and pad them into a batch."""
         return self._encoder.collate([self._windows[example] for example in examples])

@@ -47,7 +47,7 @@ class EncoderModule(ShardedModule[Batch, Data]):
         raise NotImplementedError(f"{type(self).__name__} needs a build method.")
 
     def describe_input(self, batch: Batch) -> str:
-        """Return the first window's tokens as text, or "" if the batch holds no windows."""
+        """Return the batch's first input as text, or "" if the batch isn't a `WindowBatch`."""
         if not isinstance(batch, WindowBatch):
             return ""
         unpadded_tokens = batch.tokens[0][batch.mask[0]]
@@ -113,7 +113,7 @@ class EncoderModule(ShardedModule[Batch, Data]):
         )
 
     def _set_encoder(self, encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
-        """Apply the training options to an encoder, and build `network` around it."""
+        """Apply any embedding freezing and gradient checkpointing, and build `network`."""
         encoder.get_input_embeddings().requires_grad_(not self.hparams.get("freeze_embeddings"))
         if self.gradient_checkpointing:
             if not encoder.supports_gradient_checkpointing:

@@ -30,13 +30,16 @@ Data = TypeVar("Data", bound=SwitchStreams)
 
 
 class _ScoredBoundaries(NamedTuple):
-    """Holds the uncalibrated logits of some boundaries, with what is needed to score them.
+    """Holds the uncalibrated code-switch logits of some word boundaries, with their labels.
+
+    There is a logit for each evaluation protocol: `sampled` (a sample of boundaries that is rich in
+    switches) and `every` (all boundaries).
 
     Attributes:
         logits: The log odds of a switch, (boundaries, protocols).
         switch: Each boundary's label.
         mixed: Whether its utterance already mixes languages.
-        weight: Its weight under the sampled protocol.
+        weight: How often it is expected in the `sampled` protocol's sample.
     """
 
     logits: Tensor
@@ -46,7 +49,7 @@ class _ScoredBoundaries(NamedTuple):
 
     @classmethod
     def concatenate(cls, batches: Sequence[Self]) -> Self:
-        """Join the boundaries of several batches."""
+        """Concatenate several batches' logits, labels and weights into one record."""
         return cls(
             logits=torch.cat([batch.logits for batch in batches]),
             switch=torch.cat([batch.switch for batch in batches]),
@@ -60,10 +63,14 @@ _EXAMPLES = ResultName[_ScoredBoundaries]("examples")  # the boundaries that the
 
 
 class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
-    """Predicts a switch after every word, with a probability for each protocol.
+    """Is the base class of models that predict a code-switch after every word of a conversation.
 
-    Each validation during `fit` calibrates both probabilities, and chooses their thresholds. A
-    subclass defines `logits`, and its network holds the `mean` of each history feature it reads.
+    It gives two probabilities: one for a sample that is rich in switches (the `sampled` protocol),
+    and one for all word boundaries (`every`). Each validation during `fit` calibrates both, and
+    chooses their thresholds.
+
+    A subclass defines `logits`. Its network holds the `mean` of each history feature that it reads,
+    which are numeric features of the conversation so far.
     """
 
     def __init__(self, threshold: float | None, gradient_checkpointing: bool = False) -> None:
@@ -71,11 +78,19 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
         self.calibrations = dict.fromkeys(PROTOCOLS, Calibration())
 
     def logits(self, chunks: ChunkTensors) -> Tensor:
-        """Return the log odds of a switch after each scored word, (boundaries, protocols)."""
+        """Return the log odds of a code-switch after each scored word, shaped (words, 2).
+
+        The first column is for a sample of word boundaries that is rich in switches (`sampled`),
+        and the second for all boundaries (`every`).
+        """
         raise NotImplementedError
 
     def explainer(self, data: Data) -> StreamExplainer:
-        """Make an explainer for any conversation, with the probabilities of running speech."""
+        """Return an object that predicts and explains code-switches in any conversation.
+
+        Its probabilities are calibrated for all word boundaries, and not for a sample that is rich
+        in switches.
+        """
 
         def predict(chunks: ChunkTensors) -> Tensor:
             return self.probability(self.logits(chunks.to(self.device)), "every")
@@ -90,17 +105,25 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
         )
 
     def probability(self, logits: Tensor, protocol: str) -> Tensor:
-        """Return the calibrated probability of a switch under a protocol, from `logits`' result."""
+        """Convert the output of `logits` to calibrated probabilities of a code-switch.
+
+        `protocol` says which word boundaries are being scored: `sampled` for a sample that is rich
+        in switches, or `every` for all of them.
+        """
         return self.calibrations[protocol](logits[:, PROTOCOLS.index(protocol)])
 
     def threshold(self, protocol: str) -> float:
-        """Return the probability at or above which a switch is predicted under a protocol."""
+        """Return the probability at or above which a code-switch is predicted.
+
+        `protocol` says which word boundaries are being scored: `sampled` for a sample that is rich
+        in switches, or `every` for all of them.
+        """
         if self.threshold_override is not None and protocol == self.protocol:
             return self.threshold_override
         return self.calibrations[protocol].threshold
 
     def evaluate(self, batch: StreamBatch) -> Results:
-        """Return each example's probability and decision, under `PREDICTIONS`.
+        """Return each example's code-switch probability and yes/no prediction, under `PREDICTIONS`.
 
         The logits are returned too, since they can be scored only after they are calibrated.
         """
@@ -130,9 +153,10 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
         return {PREDICTIONS: predictions, _ALL_BOUNDARIES: [all_boundaries], _EXAMPLES: [examples]}
 
     def on_validation_epoch_end(self) -> None:
-        """Log the scores of the protocol's examples, and of every boundary.
+        """Log the code-switch scores on the word boundaries chosen for scoring, and on all of them.
 
-        A fit calibrates first. The mean of the two average precisions picks its best checkpoint.
+        A fit first calibrates the probabilities. The mean of the two average precisions picks its
+        best checkpoint.
         """
         all_boundaries = _ScoredBoundaries.concatenate(self.gathered(_ALL_BOUNDARIES))
         examples = _ScoredBoundaries.concatenate(self.gathered(_EXAMPLES))
@@ -150,7 +174,11 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
     on_test_epoch_end = on_validation_epoch_end
 
     def _calibrate(self, boundaries: _ScoredBoundaries) -> None:
-        """Fit each protocol's calibration and threshold on all the validation boundaries."""
+        """Fit probability calibrations and decision thresholds on all validation word boundaries.
+
+        One of each is fitted with the boundaries weighted as in the switch-rich evaluation sample
+        (`sampled`), and one with equal weights (`every`).
+        """
         weights = {"sampled": boundaries.weight, "every": torch.ones_like(boundaries.weight)}
         for protocol, logits in zip(PROTOCOLS, boundaries.logits.T, strict=True):
             calibration = Calibration.fit(logits, boundaries.switch, weights[protocol])
@@ -159,7 +187,11 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
     def _log_switch_scores(
         self, boundaries: _ScoredBoundaries, protocol: str, prefix: str
     ) -> Tensor:
-        """Log some boundaries' scores with a prefix to their names; return average precision."""
+        """Log code-switch scores with `prefix` on their names, and return the average precision.
+
+        `protocol` says which word boundaries are being scored: `sampled` for a sample that is rich
+        in switches, or `every` for all of them.
+        """
         probabilities = self.probability(boundaries.logits, protocol)
         labels = boundaries.switch.long()
         scores = switch_scores(probabilities, labels, boundaries.mixed, self.threshold(protocol))
@@ -167,14 +199,17 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
         return scores["average_precision"]
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Store the calibrations with the weights that they were fitted for."""
+        """Store the probability calibrations and decision thresholds in the checkpoint.
+
+        They are kept with the weights that they were fitted for.
+        """
         super().on_save_checkpoint(checkpoint)
         checkpoint["calibrations"] = {
             protocol: calibration._asdict() for protocol, calibration in self.calibrations.items()
         }
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Restore each protocol's calibration from a checkpoint."""
+        """Restore the probability calibrations and decision thresholds from a checkpoint."""
         super().on_load_checkpoint(checkpoint)
         self.calibrations = {
             protocol: Calibration(**fields)
@@ -199,12 +234,14 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
 
 
 class TreePredictor(HistoryPredictor[SwitchHistories]):
-    """Predicts a switch after every word from the history alone. It downloads nothing.
+    """Predicts a code-switch after every word with gradient-boosted trees. It downloads nothing.
 
-    The trees are grown when the fit starts, and its validation calibrates them.
+    The trees read only numeric features of the conversation so far, and no text. They are grown
+    when the fit starts, and its validation calibrates them.
 
     Args:
-        trees: How many are grown for each protocol. With more, the learning rate is lower.
+        trees: How many are grown for each value of `data.protocol` (sampled word boundaries, or all
+            of them). With more, the learning rate is lower.
         threshold: Predict a switch at or above this probability. With null, the checkpoint's
             threshold is used.
     """
@@ -237,7 +274,10 @@ class TreePredictor(HistoryPredictor[SwitchHistories]):
         return 0 * self.idle
 
     def describe_input(self, batch: object) -> str:
-        """List the history features of the first training chunk's last word, for TensorBoard."""
+        """Return one training word's feature names and values as text, for TensorBoard.
+
+        The word is the last in the first chunk of the training conversations.
+        """
         features = self.datamodule.example_features()
         return "\n".join(
             f"{name}: {value:.3g}"
@@ -250,7 +290,7 @@ class TreePredictor(HistoryPredictor[SwitchHistories]):
         return log_odds
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Size the trees for the number of history features in the checkpoint."""
+        """Restore the calibrations, and size the trees for the checkpoint's number of features."""
         super().on_load_checkpoint(checkpoint)
         n_features = len(checkpoint["state_dict"]["network.mean"])
         self.network = Forest(n_features, self.hparams["trees"])

@@ -53,7 +53,7 @@ log = logging.getLogger(__name__)
 
 
 class ShuffledPrediction(NamedTuple):
-    """Holds a prediction that was made with one attribute's values shuffled among the speakers."""
+    """Holds a prediction made with one attribute, such as age, shuffled among the speakers."""
 
     attribute: str
     prediction: LabelPrediction
@@ -66,7 +66,7 @@ _MIN_SHUFFLED_WINDOWS_PER_ATTRIBUTE = 1000
 
 
 class LabelPredictor(WindowModel[LabelWindows]):
-    """Predicts an utterance's or a word's label, and scores the window's phrases with LIL.
+    """Classifies an utterance or a word from its dialogue, and estimates each phrase's influence.
 
     Args:
         encoder: The Hugging Face encoder, as a name on the hub or a local folder.
@@ -80,8 +80,8 @@ class LabelPredictor(WindowModel[LabelWindows]):
         schedule: `constant` keeps the learning rate. `linear` warms it up briefly, and then lowers
             it to zero.
         gradient_checkpointing: Save memory by recomputing each layer in the backward pass.
-        faithful: Train LIL to predict the real effect of removing a phrase, in place of the paper's
-            loss.
+        faithful: Train LIL to predict the real effect of removing a phrase, in place of the
+            code-switching paper's loss.
         compile: Train with `torch.compile`, which takes a minute to start.
         lil_examples: In `validate` and `test`, check LIL's estimates on this many examples, by
             really removing each phrase. 0 skips the check.
@@ -125,7 +125,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
         self._items_to_shuffle: set[Item] = set()
 
     def build(self, encoder: PreTrainedModel) -> nn.Module:
-        """Return the network: an encoder with a head for the classes and a LIL head."""
+        """Return the network: an encoder, a classification head and a phrase-relevance head."""
         is_faithful = self.hparams["faithful"]
         if self.standard_head and is_faithful:
             return FaithfulClassifierNetwork(encoder, self.class_names)
@@ -147,7 +147,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
         super().prepare(data, checkpoint)
 
     def _set_class_names(self, names: Sequence[str]) -> None:
-        """Set the classes' names, and raise if `monitor` is undefined for so many classes."""
+        """Set the class names, and raise if `monitor` is the AUC but there are over two classes."""
         if self.hparams["monitor"] == "auc" and len(names) > 2:
             raise SociolectError(
                 f"model.monitor is auc, which needs two classes, and there are {len(names)}. "
@@ -195,9 +195,9 @@ class LabelPredictor(WindowModel[LabelWindows]):
         return None if self._class_weights is None else self._class_weights.to(self.device)
 
     def on_test_start(self) -> None:
-        """Choose the items that are predicted again with each prompted attribute shuffled.
+        """Choose the examples to predict again with each speaker attribute in the prompts shuffled.
 
-        The fall in their score shows how much the model relies on that attribute.
+        The drop in their score shows how much the model relies on that attribute.
         """
         super().on_test_start()
         data = self.datamodule
@@ -219,7 +219,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
     on_validation_start = on_test_start
 
     def evaluate(self, batch: WindowBatch) -> Results:
-        """Return each window's likeliest class and top phrases, under `LABELS`."""
+        """Return each example's likeliest class and most influential phrases, under `LABELS`."""
         logits = self(batch)
         results = self._losses_and_removals(batch, logits)
         results[LABELS] = label_predictions(batch, logits)
@@ -227,7 +227,11 @@ class LabelPredictor(WindowModel[LabelWindows]):
         return results
 
     def _predict_shuffled(self, batch: WindowBatch) -> list[ShuffledPrediction]:
-        """Predict a batch's sampled items again, once with each attribute shuffled."""
+        """Predict a batch's sampled examples again, with each speaker attribute shuffled.
+
+        The attributes are shuffled among the speakers one at a time, to measure permutation
+        importance.
+        """
         items = [
             window.boundary for window in batch.windows if window.boundary in self._items_to_shuffle
         ]
@@ -245,13 +249,14 @@ class LabelPredictor(WindowModel[LabelWindows]):
     def explain(
         self, data: LabelWindows, spoken: Conversation, written: Conversation, at: str | None
     ) -> LabelExplanation:
-        """Explain the prediction at one place in a conversation.
+        """Explain the label predicted for one utterance or word, by removing parts of the input.
 
         Args:
             data: The DataModule with the model's settings and training state.
             spoken: The conversation without its punctuation.
             written: The same conversation with its punctuation.
-            at: The place, as `--at` takes it.
+            at: The utterance or the word, as `--at` takes it. With None, the most confident
+                prediction.
         """
         assert data.classes is not None
         conversations, items = data.prediction_inputs({written.id: written}, {spoken.id: spoken})
@@ -259,11 +264,14 @@ class LabelPredictor(WindowModel[LabelWindows]):
         return explain_item(self.compute_logits, windows_and_encoder, items, data.classes, at)
 
     def phrase_records(self) -> Callable[[LabelPrediction], dict[str, Any]]:
-        """Return the function that turns a prediction into its line of `phrases.jsonl`."""
+        """Return a function that converts a prediction to its JSON record in `phrases.jsonl`.
+
+        The record has the model's input and the phrases that most influenced the prediction.
+        """
         return partial(label_record, self.classes)
 
     def on_validation_epoch_end(self) -> None:
-        """Log the scores, and in a fit the one that picks the best checkpoint."""
+        """Log the classification scores and, in a fit, the score that picks the best checkpoint."""
         if self.trainer.sanity_checking:
             return
         predictions = self.gathered(LABELS)
@@ -278,7 +286,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
     on_test_epoch_end = on_validation_epoch_end
 
     def _log_monitored_score(self, table: PredictionTable, scores: Mapping[str, float]) -> None:
-        """Log the score that picks the best checkpoint, with a p-value that suits that score."""
+        """Log the score that picks the best checkpoint, with its p-value against chance."""
         monitor = self.hparams["monitor"] or main_score_name(scores)
         if isnan(scores[monitor]):  # the AUC of a part that has only one class
             monitor = "accuracy"
@@ -291,7 +299,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
         self.log_fit_score(scores[monitor], p_value)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Store the classes' names and the kind of head with the weights."""
+        """Store the class names, and whether the head is transformers' standard classifier."""
         super().on_save_checkpoint(checkpoint)
         checkpoint["classes"] = list(self.class_names)
         checkpoint["standard_head"] = self.standard_head
@@ -328,7 +336,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
         return LibraryWeights("network.classifier.", pooler)
 
     def library_usage_markdown(self, data: LabelWindows) -> str:
-        """Return the model card's example of a transformers pipeline, on a made-up exchange."""
+        """Return model-card Markdown that runs a transformers pipeline on an invented dialogue."""
         if not self.standard_head:
             return super().library_usage_markdown(data)
         assert data.classes is not None

@@ -29,8 +29,9 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
     A subclass defines `build` and `restore`, which each pass a `ReplyModel` to `set_responder`.
 
     Attributes:
-        natural_strength: The style strength at which replies are as recognisable as people's, if
-            the run's latest `validate` found one.
+        natural_strength: The style strength (the scale of the style's effect on the logits) at
+            which replies are as recognisable in style as people's, if the run's latest `validate`
+            found one.
     """
 
     data_class = StylePairs
@@ -44,11 +45,11 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
         self.natural_strength: float | None = None
 
     def build(self, data: StylePairs) -> None:
-        """Create a new reply model for the styles of some data that has been set up."""
+        """Create a new reply network for the styles in `data`, which must have been set up."""
         raise NotImplementedError
 
     def restore(self, description: dict[str, Any], styles: list[Style]) -> None:
-        """Rebuild the reply model from the description that a checkpoint holds."""
+        """Rebuild the reply network from `description`, the configuration in a checkpoint."""
         raise NotImplementedError
 
     def set_responder(self, responder: ReplyModel, styles: list[Style]) -> None:
@@ -66,7 +67,11 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
             self.build(data)
 
     def start_from(self, data: StylePairs, checkpoint: dict[str, Any]) -> None:
-        """Load the weights of a generator with the same styles, but not its natural strength."""
+        """Load another generator's weights to fine-tune, and raise if its styles are different.
+
+        Its natural strength, the style strength that was tuned on its validation data, is
+        discarded.
+        """
         source_codes = [Style(*fields).code for fields in checkpoint["styles"]]
         check_same_styles([style.code for style in data.styles], source_codes)
         super().start_from(data, checkpoint | {"natural_strength": None})
@@ -89,7 +94,7 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
         return losses.sum() / len(batch)
 
     def describe_input(self, batch: list[Example]) -> str:
-        """Return the first pair's prompt as the network reads it, with its style and its reply."""
+        """Return the first example's prompt as the network reads it, with its style and reply."""
         example = batch[0]
         prompt = self.responder.prompt_text(example.turns)
         return f"Prompt: {prompt}\nStyle: {self.styles[example.style]}\nReply: {example.reply}"
@@ -108,7 +113,12 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
         }
 
     def on_validation_epoch_end(self) -> None:
-        """Log the perplexities and the style gain. The lowest loss picks the best checkpoint."""
+        """Log the loss and perplexity on human replies, and how much their true style helps.
+
+        `style_gain` is a reply's log-likelihood in its true style minus its mean in the other
+        styles. `shuffled_perplexity` is the perplexity given unrelated posts. The lowest loss picks
+        the best checkpoint.
+        """
         batches = self.gathered(_HUMAN_LOSSES)
         sums = torch.tensor([(batch.loss, batch.shuffled_loss, batch.tokens) for batch in batches])
         total_loss, total_shuffled_loss, token_count = sums.sum(dim=0)
@@ -135,14 +145,14 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
             log.info(message)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Store the reply model's description, its styles and its natural strength."""
+        """Store the reply model's configuration, its styles and its tuned style strength."""
         super().on_save_checkpoint(checkpoint)
         checkpoint["responder"] = self.responder.describe()
         checkpoint["styles"] = [list(style) for style in self.styles]
         checkpoint["natural_strength"] = self.natural_strength
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Rebuild the checkpoint's reply model, without learning or counting anything again."""
+        """Rebuild the checkpoint's reply model, without relearning any vocabulary or counts."""
         checkpoint = CHECKPOINT.up_to_date(checkpoint, IN_A_CHECKPOINT)
         self.natural_strength = checkpoint["natural_strength"]
         styles = [Style(*fields) for fields in checkpoint["styles"]]

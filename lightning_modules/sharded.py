@@ -35,11 +35,14 @@ _WARM_UP_FRACTION = 0.06  # of a fit's steps
 
 
 class ResultName(str, Generic[Item]):
-    """Names a list of results, and tells a type checker what `gathered` returns for that name."""
+    """A key for one list in a model's evaluation results, typed by the items in that list.
+
+    It tells a type checker what `ShardedModule.gathered` returns for the key.
+    """
 
 
 class Guess(NamedTuple):
-    """A guess is a style classifier's prediction for one document.
+    """A style classifier's prediction for one document, which is several replies joined together.
 
     Attributes:
         document: The document's number.
@@ -62,7 +65,10 @@ GUESSES = ResultName[Guess]("guesses")  # from a style classifier, for each docu
 
 
 class ShardedModule(LightningModule, Generic[Batch, Data]):
-    """Trains on one process's share of each step, and scores the results of all the processes.
+    """Is the base class of models whose results don't depend on the number of processes.
+
+    Each process trains on its own micro-batches of an optimizer step, and the evaluation results of
+    all the processes are scored together.
 
     A subclass defines `loss` and `evaluate`, and at the end of each validation and test passes its
     scores to `log_scores`. Its batches come from `TrainingBatches` and `EvaluationBatches`.
@@ -172,7 +178,11 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
             delattr(layer, method_name)
 
     def write_library_files(self, folder: Path) -> LibraryWeights:
-        """Add files for other libraries to an export, and return how they expect the weights."""
+        """Write the files that other libraries need into an exported model's folder.
+
+        Returns how the weights must be renamed or added to for those libraries. By default, no file
+        is written and the weights are unchanged.
+        """
         return LibraryWeights()
 
     def library_usage_markdown(self, data: Data) -> str:
@@ -183,7 +193,10 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         return ""
 
     def training_step(self, share: Share) -> Tensor:
-        """Return one micro-batch's loss, weighted so that their mean is the optimizer step's."""
+        """Return a micro-batch's loss, weighted so that micro-batches average to the step's loss.
+
+        The step is one optimizer step, over all processes and gradient accumulation.
+        """
         if not isinstance(share, Share):
             raise SociolectError(
                 f"for a {type(self).__name__}, train_dataloader must return TrainingBatches."
@@ -243,7 +256,7 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         return self.gathered_if_any(ResultName(name))
 
     def gathered_if_any(self, name: ResultName[Item]) -> list[Item]:
-        """Return the same as `gathered`, or an empty list if `evaluate` never gave the name."""
+        """Return what `evaluate` gave under `name` in all processes, or [] if it gave nothing."""
         return [item for results in self._gather_results() for item in results.get(name, [])]
 
     def _gather_results(self) -> list[Results]:
@@ -275,7 +288,7 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         self.log_scores({"score": score, "majority_p": majority_p})
 
     def log_mean(self, score_name: str, result_name: ResultName[float]) -> None:
-        """Log the mean of some results as a score, if `evaluate` gave any."""
+        """Log as `score_name` the mean of any values that `evaluate` gave under `result_name`."""
         values = self.gathered_if_any(result_name)
         if values:
             self.log_scores({score_name: fmean(values)})

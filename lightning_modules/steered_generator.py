@@ -26,7 +26,9 @@ _MAX_RANK = 1024
 
 
 class SteeredGenerator(ReplyGenerator):
-    """Steers a frozen language model by each style's word counts, by adapters, or by both.
+    """Generates replies in a given style by steering a frozen, pretrained language model.
+
+    It steers by adjusting the logits with each style's word counts, by LoRA adapters, or by both.
 
     Args:
         pretrained: The causal language model, as a name on the hub or a local folder.
@@ -140,7 +142,7 @@ class SteeredGenerator(ReplyGenerator):
         self._count_style_tokens(data)
 
     def _count_style_tokens(self, data: StylePairs) -> None:
-        """Count each style's tokens in the training replies, which sets how it steers."""
+        """Count each style's tokens in the training replies, to bias generation by style."""
         replies = data.training_replies()
         self.responder.fit_token_counts(
             replies.texts,
@@ -165,7 +167,7 @@ class SteeredGenerator(ReplyGenerator):
             )
 
     def _load_responder(self, design: SteeredConfig, styles: list[Style]) -> None:
-        """Load the language model that a design names, and make it this generator's responder."""
+        """Load the pretrained language model that `design` names, to generate the replies."""
         responder = SteeredResponder(design, self.base_precision, self.base_folder, self.hardware)
         if self.gradient_checkpointing and design.rank:
             responder.network.base.gradient_checkpointing_enable({"use_reentrant": False})

@@ -26,17 +26,19 @@ from sociolect.errors import check_at_least, check_dropout_rate
 
 
 class StreamPredictor(HistoryPredictor[SwitchStreams]):
-    """Predicts a switch after every word, with a probability for each protocol.
+    """Predicts a code-switch after every word, with a causal encoder over the whole conversation.
 
-    Each validation during `fit` calibrates both probabilities, and chooses their thresholds.
+    It gives two probabilities: one for a sample that is rich in switches (the `sampled` protocol),
+    and one for all word boundaries (`every`). Each validation during `fit` calibrates both, and
+    chooses their thresholds.
 
     Args:
         encoder: The Hugging Face encoder, as a name on the hub or a local folder.
         pretrained: Whether to start from the encoder's pretrained weights, or from random ones.
         layers: Keep only this many of the encoder's first layers, for speed. Null keeps all.
         freeze_embeddings: Don't train the encoder's token embeddings, which saves time and memory.
-        dropout: The dropout rate on the history features and in the heads. The encoder keeps the
-            rate of its own config.
+        dropout: The dropout rate on the history features (numeric features of the conversation so
+            far) and in the heads. The encoder keeps the rate of its own config.
         side_weight: The weight of the auxiliary tasks' loss beside the switch loss. They predict
             this word's language, the next word's, and whether the utterance or the turn ends.
             0 turns them off.
@@ -122,7 +124,11 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         )
 
     def on_train_start(self) -> None:
-        """Fit the features' scale, the next-word vocabulary and the trees, unless resuming."""
+        """Fit the components that gradient descent doesn't train, unless the fit is resuming.
+
+        That is the standardisation of the numeric features, the vocabulary of any next-word head,
+        and any gradient-boosted trees.
+        """
         if self.global_step:
             return
         network = self.network
@@ -143,7 +149,7 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
             network.forest.grow(FeatureRows.of(labelled_chunks, len(data.examples["train"])), seed)
 
     def describe_input(self, batch: StreamBatch) -> str:
-        """Return the prompts and the text of the batch's first chunk, for TensorBoard."""
+        """Return the speaker prompts and text of the batch's first sequence, for TensorBoard."""
         chunks = batch.chunks
         # `ends` indexes the flattened tokens, so the first chunk's words are within the first row.
         is_in_first_chunk = chunks.ends < chunks.tokens.shape[1]
@@ -158,7 +164,10 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         return "\n".join(lines)
 
     def start_from(self, data: SwitchStreams, checkpoint: dict[str, Any]) -> None:
-        """Load another model's weights and feature scale, but not its trees or calibrations."""
+        """Load another model's weights and feature standardisation, to fine-tune them.
+
+        Its gradient-boosted trees and its probability calibrations are not loaded.
+        """
         self.prepare(data, checkpoint)
         self.calibrations = dict.fromkeys(PROTOCOLS, Calibration())
         if hasattr(self.network, "forest"):
@@ -175,7 +184,11 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         self._inherited_parts = {name.split(".")[1] for name in inherited_weights}
 
     def logits(self, chunks: ChunkTensors) -> Tensor:
-        """Return the log odds of a switch, as the mean over the network's heads and any trees."""
+        """Return the log odds of a code-switch, averaged over the network's heads and any trees.
+
+        There is a row for each scored word. The first column is for a sample of word boundaries
+        that is rich in switches (`sampled`), and the second for all boundaries (`every`).
+        """
         log_odds: Tensor = self.network(chunks).heads
         if hasattr(self.network, "forest"):
             tree_log_odds = self.network.forest(chunks.features[chunks.scored])
@@ -183,7 +196,11 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         return log_odds.mean(dim=0)
 
     def loss(self, batch: StreamBatch) -> Tensor:
-        """Return the switch loss of both protocols, plus the weighted auxiliary losses."""
+        """Return the code-switch loss, plus the weighted losses of the auxiliary tasks.
+
+        The code-switch loss covers both of the network's outputs: one for a sample of word
+        boundaries that is rich in switches, and one for all boundaries.
+        """
         logits = self.network(batch.chunks)
         side_weight = self.hparams["side_weight"]
         loss = stream_loss(logits, batch.switch, batch.weight, batch.side, side_weight)
@@ -194,7 +211,7 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         return loss
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Size the network and any trees for the number of history features in the checkpoint."""
+        """Size the network and any trees for the checkpoint's number of numeric input features."""
         weights = checkpoint["state_dict"]
         self._feature_count = len(weights["network.mean"])
         super().on_load_checkpoint(checkpoint)

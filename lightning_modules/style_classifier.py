@@ -19,7 +19,10 @@ from sociolect.style.classifiers.neural import NetworkName, NeuralClassifier, bu
 
 
 class StyleClassifier(ShardedModule[DocumentBatch, StyleDocuments]):
-    """Predicts the style of pooled replies. The vocabulary and the styles come from the data.
+    """Classifies the style of a document, which is several replies of one style joined together.
+
+    A style is a category of who speaks to whom, such as woman to man. The vocabulary and the styles
+    come from the data.
 
     Args:
         network: The architecture: a TextCNN, or an LSTM with max pooling.

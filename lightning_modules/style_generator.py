@@ -20,7 +20,9 @@ _SPECIAL_POSITIONS = 2  # for the special tokens around a post
 
 
 class StyleGenerator(ReplyGenerator):
-    """Trains a GPT with attention routing to reply to a post in a given style.
+    """Trains a GPT to reply to a post in a given style, as both the encoder and the decoder.
+
+    This is the attention routing architecture of the paper on listener identity.
 
     Args:
         pretrained: An OpenAI-GPT or a GPT-2 to start from, as a name on the hub or a local folder.
@@ -121,7 +123,7 @@ class StyleGenerator(ReplyGenerator):
         super().start_from(data, checkpoint | {"responder": description})
 
     def _configure_responder(self, responder: RoutedResponder, styles: list[Style]) -> None:
-        """Apply the training options to a responder, and make it this generator's."""
+        """Adopt a reply model, and apply any embedding freezing and gradient checkpointing."""
         responder.network.tokens.requires_grad_(not self.hparams["freeze_embeddings"])
         responder.network.gradient_checkpointing = self.gradient_checkpointing
         self.set_responder(responder, styles)

@@ -21,7 +21,7 @@ Data = TypeVar("Data", bound=SwitchData, default=SwitchData)
 
 
 class PredictionTensors(NamedTuple):
-    """Holds a switch model's predictions as tensors, with an entry for each boundary.
+    """Holds a code-switch model's predictions as tensors, with an entry for each word boundary.
 
     Attributes:
         probability: The predicted probability of a switch.
@@ -35,7 +35,9 @@ class PredictionTensors(NamedTuple):
 
 
 class SwitchPredictor(EncoderModule[Batch, Data]):
-    """Scores the switches that a network around a Hugging Face encoder predicts.
+    """Is the base class of code-switch predictors, which scores and explains their predictions.
+
+    The network is built around a Hugging Face encoder.
 
     A subclass saves the hyperparameter `encoder`, and any of `pretrained`, `layers` and
     `freeze_embeddings`. It defines `build` and `loss`, and an `evaluate` that gives `PREDICTIONS`.
@@ -62,19 +64,24 @@ class SwitchPredictor(EncoderModule[Batch, Data]):
         self.threshold_override = threshold
 
     def explainer(self, data: Data) -> Explainer:
-        """Return an object that scores and explains any conversation, outside a trainer."""
+        """Return an object that predicts and explains code-switches in any conversation.
+
+        It needs no trainer. The base class raises, so a subclass that can explain must override
+        this.
+        """
         raise SociolectError(f"a {type(self).__name__} can't explain its predictions.")
 
     def explain(
         self, data: Data, spoken: Conversation, written: Conversation, at: str | None
     ) -> SwitchExplanation:
-        """Explain the prediction at one place in a conversation.
+        """Explain the code-switch prediction at one word boundary of a conversation.
 
         Args:
             data: The DataModule with the model's settings and training state.
             spoken: The conversation without its punctuation.
             written: The same conversation with its punctuation.
-            at: The place, as `--at` takes it.
+            at: The word boundary, as `--at` takes it, such as "12:3" for the third word of
+                utterance 12. With None, the likeliest switch.
         """
         conversations = data.with_allowed_attributes({spoken.id: spoken})
         data.check_new_corpus(conversations)
@@ -96,7 +103,7 @@ class SwitchPredictor(EncoderModule[Batch, Data]):
     on_test_epoch_end = on_validation_epoch_end
 
     def gathered_tensors(self) -> PredictionTensors:
-        """Return the `PREDICTIONS` of the whole evaluation as tensors."""
+        """Return an evaluation's probabilities and labels, from all processes, as tensors."""
         predictions = self.gathered(PREDICTIONS)
         boundaries = [prediction.boundary for prediction in predictions]
         return PredictionTensors(

@@ -43,17 +43,25 @@ _FAITHFUL_LIL_LEARNING_RATE = 2e-3
 
 
 class WindowModel(EncoderModule[WindowBatch, Data]):
-    """Trains the window network, and checks LIL's estimates. A subclass scores the predictions."""
+    """Is the base class of classifiers of a short stretch of dialogue, called a window.
+
+    It trains the network, including a head that estimates each phrase's effect on the prediction
+    (LIL, the local interpretability layer), and checks those estimates against real deletions. A
+    subclass scores the predictions.
+    """
 
     lil_examples: int
     _examples_to_check: frozenset[Point] = frozenset()
 
     def phrase_records(self) -> Callable[[Any], dict[str, Any]]:
-        """Return the function that turns a prediction into its line of `phrases.jsonl`."""
+        """Return a function that converts a prediction to its JSON record in `phrases.jsonl`.
+
+        The record has the model's input and the phrases that most influenced the prediction.
+        """
         raise NotImplementedError
 
     def _check_settings(self) -> None:
-        """Raise if a setting that all window models share is out of range."""
+        """Raise if `lil_weight`, `lil_examples`, `learning_rate` or `weight_decay` is too low."""
         for name in ("lil_weight", "learning_rate", "weight_decay"):
             check_at_least(f"model.{name}", self.hparams[name], 0)
         if self.lil_examples != 0:
@@ -62,9 +70,10 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
             )
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        """Return AdamW with the chosen schedule.
+        """Return AdamW with the chosen learning-rate schedule.
 
-        With `faithful`, the locally interpretable layer (LIL) gets its own learning rate.
+        With `faithful`, the head that estimates each phrase's effect (LIL) is trained on real
+        deletions, and gets its own learning rate.
         """
         parameters = trainable_parameters(self)
         groups: list[ParameterGroup] = [{"params": parameters}]
@@ -84,7 +93,10 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
         )
 
     def forward(self, batch: WindowBatch) -> lil.Logits:
-        """Return the logits of whole windows, and LIL's estimates of them without each phrase."""
+        """Return each input's class logits, and estimates of those logits with each phrase removed.
+
+        The estimates come from a separate head, the local interpretability layer (LIL).
+        """
         logits: lil.Logits = self.network(batch)
         return logits
 
@@ -93,7 +105,10 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
         return None
 
     def loss(self, batch: WindowBatch) -> Tensor:
-        """Return the prediction's cross-entropy, plus `lil_weight` times LIL's loss."""
+        """Return the prediction's cross-entropy, plus `lil_weight` times the loss of the LIL head.
+
+        LIL, the local interpretability layer, estimates each phrase's effect on the prediction.
+        """
         if isinstance(self.network, FaithfulLil):
             encoder = self.datamodule.window_encoder(self.tokenizer)
             losses = self.network.losses(batch, encoder.collate, self.loss_weights())
@@ -112,7 +127,8 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
     def on_test_start(self) -> None:
         """Choose the examples on which estimated phrase effects are compared with real deletions.
 
-        The estimates are the locally interpretable layer's. Validation during a fit checks none.
+        The estimates come from the local interpretability layer (LIL). Validation during a fit
+        checks none.
         """
         data = self.datamodule
         part = "test" if self.trainer.testing else "val"
@@ -125,11 +141,14 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
     on_validation_start = on_test_start
 
     def on_predict_start(self) -> None:
-        """Turn off the check of LIL, which `predict` doesn't make."""
+        """Turn off the check of estimated phrase effects against real deletions, for `predict`."""
         self._examples_to_check = frozenset()
 
     def _losses_and_removals(self, batch: WindowBatch, logits: lil.Logits) -> Results:
-        """Return a batch's losses, and the real effect of each phrase in the windows to check."""
+        """Return a batch's losses, and the measured effect of deleting each phrase of some inputs.
+
+        Those inputs are the ones that `on_test_start` chose for checking the estimated effects.
+        """
         encoder = self.datamodule.window_encoder(self.tokenizer)
         losses = lil.losses(logits, batch.phrase_mask, batch.labels)
         removals = [
@@ -146,7 +165,7 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
         }
 
     def _log_lil_scores(self) -> None:
-        """Log LIL's loss, and how well its estimates match the real removals of phrases."""
+        """Log the phrase-relevance head's loss, and how well that head predicts real deletions."""
         removals = self.gathered_if_any(REMOVALS)  # a subclass's `evaluate` may give none
         self.log_scores(
             faithfulness_scores([FaithfulnessCheck.of(removal) for removal in removals])

@@ -27,7 +27,9 @@ _PAPER_THRESHOLD = 0.5
 
 
 class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[SwitchWindows]):
-    """Predicts whether a switch follows a window, and scores the window's phrases with LIL.
+    """Predicts whether a code-switch follows a stretch of dialogue, and which phrases matter.
+
+    The stretch, called a window, ends at the word boundary in question.
 
     Args:
         encoder: The Hugging Face encoder, as a name on the hub or a local folder.
@@ -40,13 +42,15 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
         weight_decay: The weight decay of AdamW.
         schedule: `constant` keeps the learning rate. `linear` warms it up briefly, and then lowers
             it to zero.
-        tune_threshold: Use the threshold with the best validation F1, in place of the paper's 0.5.
-            With `data.protocol: every`, the threshold is always tuned.
+        tune_threshold: Use the threshold with the best validation F1, in place of the
+            code-switching paper's 0.5. With `data.protocol: every`, which scores all word
+            boundaries, the threshold is always tuned.
         threshold: Predict a switch at or above this probability. With null, the checkpoint's
             threshold is used.
         gradient_checkpointing: Save memory by recomputing each layer in the backward pass.
-        faithful: Train LIL to predict the real effect of removing a phrase, in place of the paper's
-            loss, and count positions from the boundary. A step takes about 1.5 times as long.
+        faithful: Train LIL to predict the real effect of removing a phrase, in place of the
+            code-switching paper's loss, and count positions from the word boundary. A step takes
+            about 1.5 times as long.
         compile: Train with `torch.compile`, which takes a minute to start.
         lil_examples: In `validate` and `test`, check LIL's estimates on this many examples, by
             really removing each phrase. 0 skips the check.
@@ -81,13 +85,17 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
         self.tuned_thresholds: dict[str, float] = {}  # by protocol
 
     def build(self, encoder: PreTrainedModel) -> WindowNetwork | FaithfulNetwork:
-        """Return the network: an encoder with a prediction head and a LIL head."""
+        """Return the network: an encoder, a code-switch head, and a phrase-relevance head (LIL)."""
         if self.hparams.get("faithful"):
             return FaithfulNetwork(encoder)
         return WindowNetwork(encoder)
 
     def explainer(self, data: SwitchWindows) -> WindowExplainer:
-        """Return an explainer for any conversation, with the threshold of the data's protocol."""
+        """Return an object that predicts and explains code-switches in any conversation.
+
+        It uses the decision threshold for `data.protocol`, which says whether a sample of word
+        boundaries is scored or all of them.
+        """
         make_windows = partial(data.windows, self.tokenizer)
         threshold = self._threshold_for(data.protocol)
         return WindowExplainer(self.compute_logits, make_windows, threshold)
@@ -98,18 +106,27 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
         return self._threshold_for(self._protocol)
 
     def evaluate(self, batch: WindowBatch) -> Results:
-        """Return each window's probability, decision and top phrases, under `PREDICTIONS`."""
+        """Return each example's code-switch probability, prediction and most influential phrases.
+
+        They are under the key `PREDICTIONS`, beside the losses.
+        """
         logits = self(batch)
         results = self._losses_and_removals(batch, logits)
         results[PREDICTIONS] = window_predictions(batch, logits, self.threshold)
         return results
 
     def phrase_records(self) -> PhraseRecords:
-        """Return the function that turns a prediction into its line of `phrases.jsonl`."""
+        """Return a function that converts a prediction to its JSON record in `phrases.jsonl`.
+
+        The record has the model's input and the phrases that most influenced the prediction.
+        """
         return PhraseRecords(self.datamodule.conversations, self.datamodule.languages or ())
 
     def on_validation_epoch_end(self) -> None:
-        """Log the validation scores and, during a fit, tune the threshold if that is needed."""
+        """Log the validation scores and, during a fit, tune the decision threshold for the best F1.
+
+        It is tuned only with `tune_threshold`, or when all word boundaries are scored.
+        """
         if self.trainer.sanity_checking:
             return
         probability, label, is_mixed = self.gathered_tensors()
@@ -133,7 +150,10 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
         self._log_lil_scores()
 
     def on_test_epoch_end(self) -> None:
-        """Log the test scores, and warn if the threshold doesn't suit the protocol."""
+        """Log the test scores, and warn if every word boundary is scored at an untuned threshold.
+
+        The default of 0.5 suits only the switch-rich sample that the model was trained on.
+        """
         has_chosen_threshold = (
             self.threshold_override is not None or "every" in self.tuned_thresholds
         )
@@ -163,11 +183,18 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
 
     @property
     def _protocol(self) -> str:
-        """Return which word boundaries are scored: `sampled` (as outside a trainer) or `every`."""
+        """Return which word boundaries are scored: a sample (`sampled`) or all of them (`every`).
+
+        Without a trainer, it is `sampled`.
+        """
         return self.datamodule.protocol if attached_trainer(self) else "sampled"
 
     def _threshold_for(self, protocol: str) -> float:
-        """Return the decision threshold: the user's, else that tuned for `protocol`, else 0.5."""
+        """Return the decision threshold: the user's, else the one tuned for `protocol`, else 0.5.
+
+        `protocol` says which word boundaries are being scored: `sampled` for a sample that is rich
+        in switches, or `every` for all of them.
+        """
         if self.threshold_override is not None:
             return self.threshold_override
         return self.tuned_thresholds.get(protocol, _PAPER_THRESHOLD)

@@ -26,7 +26,8 @@ class SociolectError(Exception):
 def format_location(path: Path, line: int | None = None) -> str:
     """Format a location for a message, as "people.csv, line 3".
 
-    A snapshot is named after its Python object, as "the DataFrame in memory, row 3".
+    A file that stands for in-memory data is named after the Python object, as "the DataFrame in
+    memory, row 3".
     """
     name = str(path)
     unit = "line"

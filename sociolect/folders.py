@@ -26,8 +26,8 @@ _NO_LOCKING_CODES = (errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS
 def reporting_permission_errors(path: Path) -> Iterator[None]:
     """Turn a permission error in writing `path` into a SociolectError that names the path.
 
-    The error may be about the path, a file inside it, a folder above it, or a draft beside it.
-    An error about any other file is raised as it is.
+    The error may be about the path, a file inside it, a folder above it, or a temporary file
+    beside it. An error about any other file is raised as it is.
     """
     try:
         yield

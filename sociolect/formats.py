@@ -69,7 +69,10 @@ class StoredFormat:
 
 
 def _migrate_run_1_to_2(facts: Stored, path: Path) -> Stored:
-    """Add the run's `task`, which is inferred from a setting that only that task's models had."""
+    """Upgrade a training run's `run.json` by adding its `task`, such as `switch` or `generator`.
+
+    The task is inferred from a setting that only that task's models had.
+    """
     task_by_setting = {"encoder": "switch", "decoding": "generator", "network": "classifier"}
     try:
         model_settings = read_yaml(path.with_name("config.yaml"))["model"]["init_args"]
@@ -90,10 +93,10 @@ REPLACED_WEIGHTS = "earlier"  # stands for the digest of weights that no longer 
 
 
 def provenance_from_settings(run: Path, evaluation_settings: Path) -> Stored:
-    """Infer the provenance of scores from before release 0.2, which stored none.
+    """Infer which weights and settings gave a run's scores, for runs from before release 0.2.
 
-    The fit and the evaluation each wrote their settings. If those differ in the length of
-    training, the fit was resumed after the scores were made.
+    Those releases stored no such record. The fit and the evaluation each wrote their settings. If
+    those differ in the length of training, the fit was resumed after the scores were made.
     """
     record: Stored = {
         "checkpoint": "checkpoints/best.ckpt",
@@ -123,9 +126,10 @@ PROVENANCE = StoredFormat("record of scores")
 
 
 def predictions_up_to_date(rows: list[dict[str, str]]) -> list[dict[str, str]]:
-    """Add the column `cluster` where it is missing, as it was for switches before release 0.3.
+    """Return the rows of a `predictions.csv`, with the column `cluster` added if it is missing.
 
-    Each conversation is then a cluster.
+    A cluster is a group of rows that aren't independent. Switch predictions from before release 0.3
+    have none, and each conversation is then a cluster.
     """
     return [{"cluster": row.get("conversation", "")} | row for row in rows]
 
@@ -134,9 +138,10 @@ def predictions_up_to_date(rows: list[dict[str, str]]) -> list[dict[str, str]]:
 
 
 def _migrate_estimates_1_to_2(entry: Stored, path: Path) -> Stored:
-    """Remove every score's interval, and count 0 conversations where no count was stored.
+    """Upgrade a switch model's saved scores by removing their confidence intervals.
 
-    Version 1's intervals were a bootstrap's quantiles, which were too narrow to be shown.
+    Version 1's intervals were a bootstrap's quantiles, which were too narrow to be shown. Where no
+    count of conversations was stored, it becomes 0.
     """
     defaults = {"conversations": 0} if "examples" in entry else {}  # only in `breakdown.json`
     return defaults | _without_intervals(entry)
@@ -160,9 +165,10 @@ ESTIMATES = StoredFormat("table of scores", [_migrate_estimates_1_to_2], began_u
 
 
 def _migrate_label_results_1_to_2(results: Stored, path: Path) -> Stored:
-    """Add an empty last field to each attribution, and name the `headline` score.
+    """Upgrade a label classifier's `labels.json` by adding `headline`, its main metric's name.
 
-    The headline was AUC where there was one, and otherwise accuracy.
+    That was AUC where there was one, and otherwise accuracy. Each attribution in the explained
+    examples also gets an empty last field.
     """
     examples = []
     for example in results["examples"]:
@@ -173,7 +179,10 @@ def _migrate_label_results_1_to_2(results: Stored, path: Path) -> Stored:
 
 
 def _migrate_label_results_2_to_3(results: Stored, path: Path) -> Stored:
-    """Add `rare_classes`, judged by their numbers of labels, since people weren't counted."""
+    """Upgrade a label classifier's `labels.json` by adding the list `rare_classes`.
+
+    Version 2 didn't count the people in a class, so a class is rare if it has under three labels.
+    """
     rare_classes = [name for name, n_labels, *_ in results["classes"] if 0 < n_labels < _MIN_USES]
     return results | {"rare_classes": rare_classes}
 
@@ -187,9 +196,9 @@ LABEL_RESULTS = StoredFormat(
 
 
 def _migrate_checkpoint_1_to_2(checkpoint: Stored, path: Path) -> Stored:
-    """Add `data_key`, the name of the DataModule's entry, and empty `settings` and `task`.
+    """Upgrade a checkpoint by adding `data_key`, the key under which its DataModule's state is.
 
-    In version 1, only the run folder had the settings.
+    It also gets an empty `settings` and `task`. In version 1, only the run folder had the settings.
     """
     data_classes = ("SwitchWindows", "SwitchStreams", "StyleDocuments", "StylePairs")
     data_key = next((name for name in data_classes if name in checkpoint), None)
@@ -197,14 +206,19 @@ def _migrate_checkpoint_1_to_2(checkpoint: Stored, path: Path) -> Stored:
 
 
 def _migrate_checkpoint_2_to_3(checkpoint: Stored, path: Path) -> Stored:
-    """Add an empty `fingerprint` of the training data. In version 2, only the run folder had it."""
+    """Upgrade a checkpoint by adding an empty `fingerprint`, which identifies the training data.
+
+    In version 2, only the run folder had it.
+    """
     return checkpoint | {"fingerprint": None}
 
 
 def _migrate_checkpoint_3_to_4(checkpoint: Stored, path: Path) -> Stored:
-    """Add a label model's `standard_head`, and a generator's `natural_strength` if it is missing.
+    """Upgrade a label classifier's or a generator's checkpoint with the key that version 4 adds.
 
-    Up to version 3, a label model had our own head, which classifies the encoder's mean state.
+    A classifier gets `standard_head=False`: up to version 3 it had sociolect's own head, which
+    classifies the encoder's mean state. A generator that lacks `natural_strength`, the strength of
+    style that matches human replies, gets None.
     """
     if "classes" in checkpoint:
         return checkpoint | {"standard_head": False}
@@ -224,15 +238,19 @@ CHECKPOINT = StoredFormat(
 
 
 def _migrate_export_1_to_2(manifest: Stored, path: Path) -> Stored:
-    """Add an empty `renamed`, the map from exported weight names to the checkpoint's names.
+    """Upgrade an exported model's manifest by adding an empty map of `renamed` weights.
 
-    Version 1 renamed no weights. Later exports name an encoder's weights as transformers does.
+    It maps exported weight names to the checkpoint's names. Version 1 renamed no weights. Later
+    exports name an encoder's weights as transformers does.
     """
     return manifest | {"renamed": {}}
 
 
 def _migrate_export_2_to_3(manifest: Stored, path: Path) -> Stored:
-    """Add an empty `added`. Later exports may have weights that only transformers needs."""
+    """Upgrade an exported model's manifest by giving it an empty list of `added` weights.
+
+    In later exports, that lists the weights that only the transformers library needs.
+    """
     return manifest | {"added": []}
 
 
@@ -246,7 +264,8 @@ def _migrate_prompted_state_1_to_2(state: Stored, path: Path) -> Stored:
     """Upgrade a switch or label DataModule's saved state, with a default for each missing key.
 
     The oldest states have no `split`, so it is built from `trained_on`, their list of training
-    conversations. `as_text_pair` is False, as version 1 label models read a window as one text.
+    conversations. `as_text_pair` is False, as version 1 label models read each input as one text,
+    and not as a pair of texts.
     """
     defaults: Stored = {
         "told": None,  # the prompts may have any value of an attribute
@@ -268,11 +287,12 @@ def _migrate_prompted_state_1_to_2(state: Stored, path: Path) -> Stored:
 
 
 def _migrate_style_state_1_to_2(state: Stored, path: Path) -> Stored:
-    """Add the `rules` that a style DataModule's corpus was split by, and any keys that are missing.
+    """Upgrade a style DataModule's saved state with the `rules` of its train/test split.
 
-    Version 1 took the conversations in the files' order. At first it stored only a digest of its
-    test rows in place of the split, and didn't look for copies. A style could be one person's, and
-    numeric codes for genders could be cut into ranges. An export's state names no corpus.
+    Any missing keys get defaults. Version 1 took the conversations in the files' order. At first it
+    stored only a digest of its test rows in place of the split, and didn't look for duplicate
+    conversations. A style (a class of speakers or listeners) could have just one person, and
+    numeric codes for genders could be cut into ranges. An exported model's state names no corpus.
     """
     defaults: Stored = {
         "corpus": None,
@@ -333,10 +353,11 @@ LEXICON = StoredFormat("model", [_migrate_lexicon_1_to_2], began_unnumbered=True
 
 
 def _migrate_kit_1_to_2(kit: Stored, path: Path) -> Stored:
-    """Add missing settings, remove the intervals of F1, and withdraw the old test of the listener.
+    """Upgrade the `kit.json` of a style kit (a folder of style classifiers and pivot words).
 
-    Version 1's intervals were too narrow. It tested the listener with a classifier, which has no
-    controls, so a kit with no other test gets a warning.
+    Missing settings are added, and F1's confidence intervals are removed, as they were too narrow.
+    Version 1 tested whether the listener affects style with a classifier, which has no controls.
+    That result is removed, and a kit with no other such test gets a warning.
     """
     settings = {"controls": [], **kit["settings"]}
     settings["data"] = {"punctuation": None, **settings["data"]}
@@ -358,7 +379,10 @@ def _migrate_kit_1_to_2(kit: Stored, path: Path) -> Stored:
 
 
 def _migrate_kit_2_to_3(kit: Stored, path: Path) -> Stored:
-    """Set `in_file_order`, since version 2 split the conversations without sorting them first."""
+    """Upgrade the `kit.json` of a folder of style classifiers by setting `in_file_order`.
+
+    Version 2 made its train/validation/test split without sorting the conversations first.
+    """
     return kit | {"in_file_order": True}
 
 
@@ -369,7 +393,11 @@ KIT = StoredFormat("style kit", [_migrate_kit_1_to_2, _migrate_kit_2_to_3])
 
 
 def _migrate_snapshot_1_to_2(header: Stored, path: Path) -> Stored:
-    """Change nothing: version 2 only adds optional people, annotations and guessed notes."""
+    """Return the header of a saved in-memory corpus unchanged, as version 1 needs no upgrade.
+
+    Version 2 only adds optional people, annotations, and the bracketed texts that were guessed to
+    be a transcriber's notes.
+    """
     return header
 
 

@@ -40,7 +40,7 @@ class Hardware(NamedTuple):
         return cls(device, "bf16-mixed" if has_bfloat16 else "16-mixed")
 
     def as_settings(self) -> dict[str, object]:
-        """Return the recipe settings that put a Trainer on this device."""
+        """Return the configuration settings that put a Lightning Trainer on this device."""
         devices = 1 if self.device.type == "cpu" else [self.device.index or 0]
         return {"trainer.accelerator": self.device.type, "trainer.devices": devices}
 

@@ -29,9 +29,10 @@ _FULL_DISK_CODES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft file to write, which replaces `path` once it is complete and on the disk.
+    """Write a file atomically: yield a temporary path, which replaces `path` once it is on disk.
 
-    The existing file is moved aside if it is a user's work, or if it was written in the meantime.
+    The existing file is renamed and kept if a user made or edited it, or if it was written in the
+    meantime.
     """
     initial_version = _file_version(path)
     with _draft(path, suffix=uuid4().hex[:8]) as draft:
@@ -48,7 +49,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def replacing_checkpoint(path: Path) -> AbstractContextManager[Path]:
-    """Yield a draft file that replaces a checkpoint once it is complete and on the disk.
+    """Write a checkpoint atomically: yield a temporary path, which replaces it once on disk.
 
     Unlike `replacing`, it doesn't check whether a user edited the old file: only the fit that
     holds the run's lock writes there.
@@ -78,7 +79,7 @@ def discard(path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write a UTF-8 text file through `replacing`."""
+    """Write a UTF-8 text file atomically, keeping any old one that a user made or edited."""
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="replace", newline="\n")
 
@@ -235,7 +236,7 @@ def _manifest_line(path: Path, digest: str) -> bytes:
 
 
 def _is_unchanged_output(path: Path) -> bool:
-    """Return whether the folder's manifest lists a file with its present content."""
+    """Return whether sociolect wrote a file and nobody has edited it, by its folder's manifest."""
     manifest = path.with_name(_MANIFEST)
     if path.is_symlink() or not (path.is_file() and manifest.exists()):
         return False

@@ -13,7 +13,8 @@ _SEARCH_FOLDERS = {"configs": [_PACKAGE.parent], "sample": [_PACKAGE / "corpora"
 def locate(name: str | Path) -> Path:
     """Resolve a path, falling back on the bundled file for a missing `configs/…` or `sample/…`.
 
-    A missing `in-memory/…` is looked for in the folders given to `add_snapshots`.
+    A missing `in-memory/…`, which is a saved copy of data that was passed as a Python object, is
+    looked for in the folders given to `add_snapshots`.
     """
     path = Path(name).expanduser()
     if path.parts and not path.exists():
@@ -24,9 +25,10 @@ def locate(name: str | Path) -> Path:
 
 
 def add_snapshots(folder: Path) -> None:
-    """Add a folder to those that `locate` searches for in-memory data that was saved to files.
+    """Register a folder whose `in-memory/` files `locate` should find by their relative paths.
 
-    Such a file is named by its content, so those of different folders can't clash.
+    Those files are saved copies of data that was passed as Python objects, such as DataFrames. Each
+    is named by its content, so those of different folders can't clash.
     """
     if (folder / IN_MEMORY).is_dir() and folder.absolute() not in _SEARCH_FOLDERS[IN_MEMORY]:
         _SEARCH_FOLDERS[IN_MEMORY].append(folder.absolute())

@@ -31,7 +31,10 @@ def relaunches_program(strategy: "DDPStrategy") -> bool:
 
 
 def model_file(model: str, name: str, revision: str | None = None) -> str | None:
-    """Return the local path of a file of a hub or folder model, or None if it has no such file."""
+    """Return the local path of the file `name` of a Hugging Face model, or None if it has none.
+
+    `model` is a name on the Hub, or a folder.
+    """
     from transformers.utils.hub import cached_file
 
     return cached_file(model, name, revision=revision, _raise_exceptions_for_missing_entries=False)

@@ -21,12 +21,13 @@ def write_report(
     no_talk: bool = False,
     device: str = "auto",
 ) -> Path:
-    """Write a page that works offline, and return its path.
+    """Write a self-contained HTML report of a training run or an analysis, and return its path.
 
     A run with no predictions yet is validated first. Its test split is left for you to score.
 
     Args:
-        subject: A run, a style kit or a study, or its folder; or a description or a variable.
+        subject: A run, a style kit (trained style classifiers and pivot words) or a study (a set of
+            runs to compare), or its folder; or a result of `describe` or `variable`.
         out: The page's file; by default, `report.html` in that folder.
         no_talk: Leave out every transcript, and every name or attribute of any one person. The
             file is then `report-no-talk.html`.
@@ -57,7 +58,7 @@ def write_report(
 
 
 def _read_saved_page(path: Path) -> str:
-    """Read the page that `describe` or `variable` saved with its tables."""
+    """Read the HTML report that `describe` or `variable` saved, or raise if it is missing."""
     if not path.exists():
         raise SociolectError(f"{path.parent} has no {path.name}. Run describe or variable again.")
     return path.read_text("utf-8")
@@ -73,14 +74,17 @@ def _check_output_path(out: Path) -> None:
 
 
 def _write_page(out: Path, name: str, html: str) -> Path:
-    """Write a page to the file `out`, or as `name` if that is a folder, and return its path."""
+    """Write HTML to the file `out`, or to `out/name` if `out` is a folder, and return the path."""
     path = out / name if out.is_dir() else out
     write_text(path, html)
     return path
 
 
 def _build_page(folder: Path, device: str) -> Page:
-    """Build the page of a study, kit or run. Each one's code is slow to import, so that waits."""
+    """Build the report for a folder: a study of several runs, style classifiers, or one run.
+
+    Each kind's code is slow to import, so it is imported only when needed.
+    """
     if is_study(folder):
         from sociolect.studies.page import study_page
 

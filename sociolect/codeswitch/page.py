@@ -161,7 +161,11 @@ def _findings(
 
 
 def _ablation_section(ablations: Mapping[str, Ablation]) -> list[Block]:
-    """Return the chart, table and note on removing each family of history features."""
+    """Return the report's chart, table and note on ablating each family of history features.
+
+    A family is a group of related features of the conversation so far, such as recent switches or
+    turn-taking.
+    """
     if not ablations:
         return []
     values = [
@@ -210,7 +214,8 @@ def explained_excerpts(
 ) -> list[Block]:
     """Return transcripts of the excerpts, in which each word shows why a switch is expected.
 
-    `lil_correlation` is the rank correlation of LIL's estimates with real removal, or 0 if unknown.
+    `lil_correlation` is the rank correlation between the effects of removing phrases as the
+    phrase-relevance head (LIL) estimates them and as they really are, or 0 if unknown.
     """
     if explainer.removes_phrases:
         method = (
@@ -277,7 +282,10 @@ def _transcript(explainer: Explainer, languages: Sequence[str], excerpt: Excerpt
 def _unshaded_lines(
     conversation: Conversation, numbers: range
 ) -> list[tuple[int | None, str, str]]:
-    """Return the number, speaker and text of some utterances, and of untranscribed turns."""
+    """Return (number, speaker, text) for the given utterances, to show as plain context.
+
+    An untranscribed turn before any of them gets a line too, with None as its number.
+    """
     lines: list[tuple[int | None, str, str]] = []
     for utterance in conversation.utterances:
         if utterance.number in numbers:
@@ -288,7 +296,7 @@ def _unshaded_lines(
 
 
 def _shade_legend(shade_starts: Sequence[float]) -> list[str]:
-    """Describe the range of probabilities that each shade stands for."""
+    """Return the legend of a shaded transcript: the range of probabilities for each shade."""
     legend = [f"under {shade_starts[0]:.0%}"]
     legend += [f"from {start:.0%}" for start in shade_starts]
     threshold_index = len(_SHADE_STARTS)
@@ -297,7 +305,7 @@ def _shade_legend(shade_starts: Sequence[float]) -> list[str]:
 
 
 def _main_attributions(removals: BoundaryRemovals, threshold: float) -> list[Attribution]:
-    """Return the few facts, phrases and attributes that matter most at a boundary."""
+    """Return the few history features, phrases and attributes that most affect a prediction."""
     attributions = switch_attributions(removals.removals, removals.probability, threshold)
     facts = [attribution for attribution in attributions if attribution.family]
     phrases = [attribution for attribution in attributions if attribution.utterance]

@@ -52,7 +52,11 @@ def switch_summary(folder: Path, scores: Mapping[str, float]) -> Summary:
 
 
 def most_important_family(ablations: Mapping[str, Ablation]) -> str | None:
-    """Return the top-ranked family of history features, if its removal significantly hurts."""
+    """Return the feature family whose removal hurts most, or None if that isn't significant.
+
+    A family is a group of related features of the conversation so far, such as recent switches or
+    turn-taking. `ablations` must be sorted from the most important.
+    """
     family = next(iter(ablations), None)
     if family is not None and ablations[family].fall.low > 0:
         return family
@@ -127,7 +131,10 @@ def _baselines_table(overall: KindScores) -> Table:
 
 
 def breakdown_table(breakdown: Mapping[str, KindScores]) -> Table:
-    """Tabulate the model's F1 for each kind of boundary, and that of the baseline trees if any."""
+    """Tabulate the model's F1 for each kind of word boundary, such as "between speakers".
+
+    The F1 of the gradient-boosted baseline is added, if there is one.
+    """
     has_trees = "trees" in breakdown["all"].models
     columns = ["boundaries", "switches", "F1", "low", "high"]
     if has_trees:
@@ -145,7 +152,11 @@ def breakdown_table(breakdown: Mapping[str, KindScores]) -> Table:
 
 
 def families_table(ablations: Mapping[str, Ablation]) -> Table:
-    """Tabulate the fall in average precision without each family of history features."""
+    """Tabulate the drop in average precision when each family of history features is removed.
+
+    A family is a group of related features of the conversation so far, such as recent switches or
+    turn-taking.
+    """
     rows = [
         (family, *_interval_cells(ablation.fall), ablation.change)
         for family, ablation in ablations.items()

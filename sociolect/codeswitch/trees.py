@@ -36,17 +36,19 @@ _ROOT_NODE = 0
 
 
 class Forest(nn.Module):
-    """Holds an ensemble of trees for each protocol, whose leaves sum to the log odds of a switch.
+    """Hold gradient-boosted trees as tensors. Their leaves sum to the log odds of a switch.
 
-    Each *fork*, or inner node, asks whether a feature is above a threshold. A row reaches the one
-    leaf of a tree whose path agrees with the row's answer at every fork on that path.
+    There is an ensemble for each protocol. A protocol says which word boundaries count: `sampled`
+    takes every switch and a sample of the non-switches, and `every` takes them all. Each inner node
+    asks whether a feature is above a threshold. A row reaches the one leaf of a tree whose path
+    agrees with the row's answer at every node on that path.
 
     Attributes:
         mean: Each feature's mean in training.
-        features: The feature that each fork asks about, (protocols, trees, forks).
-        cuts: Each fork's threshold, (protocols, trees, forks).
-        paths: The answers that lead to each leaf: 1 for yes, -1 for no, and 0 for a fork that
-            isn't on its path, (protocols, trees, leaves, forks).
+        features: The feature that each node asks about, (protocols, trees, nodes).
+        cuts: Each node's threshold, (protocols, trees, nodes).
+        paths: The answers that lead to each leaf: 1 for yes, -1 for no, and 0 for a node that isn't
+            on its path, (protocols, trees, leaves, nodes).
         values: What each leaf adds to the log odds, (protocols, trees, leaves).
         start: The log odds before any tree, (protocols,).
     """
@@ -73,7 +75,11 @@ class Forest(nn.Module):
         self.register_buffer("start", torch.zeros(n_protocols))
 
     def forward(self, features: Tensor) -> Tensor:
-        """Return the log odds of a switch for each row of features, (rows, protocols)."""
+        """Return the log odds of a switch for each row of features, (rows, protocols).
+
+        A protocol says which word boundaries count: `sampled` takes every switch and a sample of
+        the non-switches, and `every` takes them all.
+        """
         paths = self.paths.float()
         n_yes_on_path = paths.relu().sum(dim=-1, keepdim=True)
         thresholds = self.cuts.unsqueeze(-1)
@@ -93,12 +99,14 @@ class Forest(nn.Module):
     def grow(
         self, boundaries: FeatureRows, seed: int, protocols: Sequence[str] = PROTOCOLS
     ) -> None:
-        """Train the trees on all the training boundaries.
+        """Train the gradient-boosted trees on all the training word boundaries.
 
         Args:
-            boundaries: Their features, labels, and weights under the sampled protocol.
-            seed: For the choice of non-switches, and of the features that each fork may ask about.
-            protocols: The protocols to train trees for.
+            boundaries: Their features, labels, and weights in proportion to their probability of
+                being sampled.
+            seed: For the choice of non-switches, and of the features that each node may split on.
+            protocols: The ensembles to train: `sampled` uses those weights, and `every` counts all
+                boundaries equally.
         """
         self.mean.copy_(torch.from_numpy(boundaries.features.mean(axis=0, dtype=np.float64)))
         # Left to scikit-learn, finding weighted bins would take longer than growing the trees.
@@ -120,7 +128,11 @@ class Forest(nn.Module):
         bin_edges: Sequence[Features],
         random: np.random.Generator,
     ) -> HistGradientBoostingClassifier:
-        """Fit scikit-learn's trees for one protocol, on the features' bin numbers."""
+        """Fit scikit-learn's gradient-boosted trees to predict switches from binned features.
+
+        With the `protocol` `sampled`, word boundaries are weighted by their probability of being
+        sampled. With `every`, they count equally.
+        """
         weights = _protocol_weights(boundaries, protocol)
         rows, sample_weights = _subsample_non_switches(boundaries.switch, weights, random)
         bin_numbers = np.empty((len(rows), len(bin_edges)), order="F")
@@ -146,7 +158,11 @@ class Forest(nn.Module):
         protocol_index: int,
         bin_edges: Sequence[Features],
     ) -> None:
-        """Copy a fitted classifier's trees into one protocol's part of the buffers."""
+        """Copy a fitted scikit-learn classifier's trees into this module's tensors.
+
+        `protocol_index` says which ensemble to fill: that for sampled word boundaries, or that for
+        all of them. `bin_edges` turns bin numbers back into feature values.
+        """
         initial_log_odds, trees = boosted_tree_nodes(model)
         features = torch.zeros_like(self.features[protocol_index], device="cpu").numpy()
         thresholds = torch.zeros_like(self.cuts[protocol_index], device="cpu").numpy()
@@ -173,7 +189,10 @@ class Forest(nn.Module):
 def _leaf_paths(
     nodes: NDArray[np.void], node: int, answers: dict[int, int]
 ) -> Iterator[tuple[int, dict[int, int]]]:
-    """Yield each leaf under a node of a tree, with the answer at each node on the path to it."""
+    """Yield each leaf under a tree node, with the branch taken at each node on the way to it.
+
+    `answers` has the branches taken so far, by node: -1 for left, and 1 for right.
+    """
     if nodes["is_leaf"][node]:
         yield node, answers
         return
@@ -182,7 +201,11 @@ def _leaf_paths(
 
 
 def _protocol_weights(boundaries: FeatureRows, protocol: str) -> Floats:
-    """Return each boundary's weight under a protocol. Under `every`, all are 1."""
+    """Return each word boundary's weight for training or calibration.
+
+    With the protocol `sampled`, it is in proportion to the boundary's probability of being sampled
+    as an example. With `every`, all are 1.
+    """
     if protocol == "sampled":
         return boundaries.weights
     return np.ones(len(boundaries.weights))
@@ -194,7 +217,8 @@ def _subsample_non_switches(
     """Choose every switch and a random sample of the non-switches.
 
     Returns:
-        The chosen rows, and weights that make up for the rows left out. A switch's mean is 1.
+        The chosen rows, and weights that make up for the rows left out. The switches' mean weight
+        is 1.
     """
     weights = weights / weights[is_switch].mean()
     non_switch_weight = max(weights[~is_switch].sum(), 1e-9)
@@ -207,7 +231,12 @@ def _subsample_non_switches(
 def predict_with_baseline_trees(
     task: SwitchTask, protocol: EvaluationProtocol, part: str, examples: Sequence[Boundary]
 ) -> SwitchPredictions:
-    """Train and calibrate baseline trees as `trees.yaml` does, and predict a part's examples."""
+    """Train and calibrate the gradient-boosted baseline, and predict switches at `examples`.
+
+    It is trained as `trees.yaml` does. `part` is the split that the examples are in, such as
+    `test`. A protocol says which word boundaries count: `sampled` takes every switch and a sample
+    of the non-switches, and `every` takes them all.
+    """
     reader = StreamReader(tokenizer=None, prompter=None, context=None, max_tokens=TREE_CHUNK_WORDS)
     forest = Forest(N_HISTORY_FEATURES)
 
@@ -230,7 +259,7 @@ def predict_with_baseline_trees(
 
 
 def _feature_rows(task: SwitchTask, part: str, reader: StreamReader) -> FeatureRows:
-    """Compute the history features, the label and the weight of every boundary in a part."""
+    """Compute the history features, label and weight of each word boundary in a data split."""
     chunks = labelled_chunks(
         reader,
         conversations=(task.conversations[name] for name in task.split[part]),

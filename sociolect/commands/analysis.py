@@ -47,7 +47,7 @@ def combine_where_conditions(arguments: Sequence[str] | None) -> str | None:
 
 
 def print_analysis(analysis: Analysis, folder: Path, as_json: bool) -> None:
-    """Print the summary, the notes, any warnings, and where it all was saved."""
+    """Print an analysis's summary, notes, warnings and output paths, or else its JSON metrics."""
     if as_json:
         print((folder / "metrics.json").read_text("utf-8"), end="")
         return

@@ -11,7 +11,10 @@ from sociolect.training.compare import compare
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Print the difference in each score of two runs, with its interval and p-value."""
+    """Run `sociolect compare`, which tests whether two trained models' scores differ.
+
+    It prints the difference in each score, with its confidence interval and p-value.
+    """
     parser = ArgumentParser(f"sociolect {command}", description="Test whether two runs differ.")
     parser.add_argument("run", metavar="RUN", help="a run folder")
     parser.add_argument("other", metavar="OTHER", help="its scores are subtracted from RUN's")

@@ -29,7 +29,7 @@ _STRENGTH = 3  # exaggerates the style, so that its planted word is likely to ap
 
 
 class _JobResult(NamedTuple):
-    """One sentence on what a job found, the folder that it wrote, and any warnings."""
+    """The result of one step of the demo: a sentence, the output folder, and any warnings."""
 
     sentence: str
     folder: Path
@@ -37,7 +37,10 @@ class _JobResult(NamedTuple):
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Run each job on the sample, print one result for each, and list the reports."""
+    """Run `sociolect demo`, which tries each analysis and model on the bundled sample data.
+
+    It prints one result for each, and lists their HTML reports.
+    """
     parser = ArgumentParser(f"sociolect {command}", description="Train and test on the sample.")
     parser.add_argument("--out", type=Path, default=Path("runs/demo"), metavar="DIR")
     out = parser.parse_args(options).out
@@ -94,7 +97,7 @@ def _describe_mixing(out: Path) -> _JobResult:
 
 
 def _predict_switches(out: Path) -> _JobResult:
-    """Train and test two switch models, of which one reads a description of the speakers."""
+    """Train and test two code-switch predictors, with and without a description of the speakers."""
     scores = {}
     for name, prompt in (("baseline", None), ("prompted", "list")):
         overrides = {"data.prompt": prompt, "trainer.default_root_dir": out / name}
@@ -109,7 +112,7 @@ def _predict_switches(out: Path) -> _JobResult:
 
 
 def _study_fillers(out: Path) -> _JobResult:
-    """Test who says "um", and who says "uh"."""
+    """Run the demo's regression of which speakers say "um" and which say "uh"."""
     folder = out / "variable"
     fillers = variable("sample/fillers.csv", variants=["um", "uh"], out=folder)
     _corpus_size, first_effect, *_ = fillers.summary.lines
@@ -128,7 +131,11 @@ def _predict_dialogue_acts(out: Path) -> _JobResult:
 
 
 def _find_styles(out: Path) -> _JobResult:
-    """Build a style kit, and name the top pivot word of each of its four styles."""
+    """Run the demo's analysis of reply styles, and report the word that best marks each style.
+
+    The four styles are the combinations of the speaker's and the listener's gender. It writes a
+    style kit: a folder of trained style classifiers and style-marking (pivot) words.
+    """
     kit = analyse_styles("configs/style/sample.yaml", {"out": out / "styles"})
     top_words = [f"“{pivots[0].word}”" for pivots in kit.pivots("4-way").values() if pivots]
     sentence = f"The words that best mark the four styles are {', '.join(top_words)}."
@@ -136,7 +143,10 @@ def _find_styles(out: Path) -> _JobResult:
 
 
 def _generate_replies(out: Path) -> _JobResult:
-    """Train and test a generator with the kit of `_find_styles`, and answer one post."""
+    """Train and test the demo's reply generator, and generate a reply to one message.
+
+    It uses the style classifiers and style-marking words that `_find_styles` saved.
+    """
     overrides = {"data.kit": out / "styles", "trainer.default_root_dir": out / "generator"}
     generator = fit("configs/generator/sample.yaml", overrides, _NO_PROGRESS_BARS)
     scores = generator.test()

@@ -25,7 +25,10 @@ _MAX_PRINTED_SWITCHES = 20
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Describe one corpus or several, save the results, and print a summary."""
+    """Run `sociolect describe`, which measures language mixing in one corpus or several.
+
+    It saves the results, and prints a summary.
+    """
     arguments = _build_parser(command).parse_args(options)
     filters = {name: getattr(arguments, name) for name in _SWITCH_FILTER_HELP}
     is_comparison = len(arguments.corpus) > 1
@@ -104,9 +107,10 @@ def _build_parser(command: str) -> ArgumentParser:
 def _matching_rows(
     description: Description, filters: Mapping[str, list[str] | None]
 ) -> dict[str, DataFrame]:
-    """Return the rows that meet `--where` and the switch filters, by their table's name.
+    """Return the rows of each results table that match the user's filters, by table name.
 
-    With any switch filter, only switches are returned.
+    The filters are `--where`, and the code-switch `filters`: word, speaker, kind and direction.
+    With any code-switch filter, only the table of switches is returned.
     """
     if not any(filters.values()):
         return dict(description.chosen)

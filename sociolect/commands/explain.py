@@ -10,7 +10,11 @@ from sociolect.training.run import open_run
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Print a transcript, and explain a chosen boundary or else the likeliest switch."""
+    """Run `sociolect explain`, which prints a transcript and the reasons for one prediction.
+
+    The prediction is of a code-switch or a label, at the position given by `--at`. By default it is
+    the transcript's likeliest code-switch.
+    """
     parser = ArgumentParser(f"sociolect {command}", description="Explain a switch or a label.")
     parser.add_argument(
         "run", metavar="RUN", help="a switch or a label model's run, checkpoint or export"

@@ -10,7 +10,10 @@ from sociolect.training.run import open_run
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Export a run, and print the command that uploads it."""
+    """Run `sociolect export`, which writes a trained model to a folder for sharing.
+
+    It prints the command that uploads the folder to Hugging Face.
+    """
     parser = ArgumentParser(f"sociolect {command}", description="Export a model, to share it.")
     parser.add_argument("run", metavar="RUN", help="a run folder or a checkpoint")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")

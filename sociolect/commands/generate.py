@@ -13,7 +13,10 @@ from sociolect.style.schemes import Style
 
 
 def strength(text: str) -> float | str:
-    """Parse `--strength`, which is a number or `natural`. argparse's error quotes this name."""
+    """Parse `--strength`, how strongly a reply is styled: a number, or `natural`.
+
+    argparse quotes this function's name in its error message.
+    """
     return "natural" if text.lower() == "natural" else float(text)
 
 
@@ -32,7 +35,10 @@ _DECODING_OPTIONS: dict[str, tuple[Callable[[str], object], str]] = {
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Answer `--post`, or else hold a conversation, in which each line of the input is a turn."""
+    """Run `sociolect generate`, which prints a trained model's replies to a message.
+
+    The message is `--post`. Without that, each line of standard input is a turn of a conversation.
+    """
     arguments = _build_parser(command).parse_args(options)
     decoding = {name: value for name, value in vars(arguments).items() if name in _DECODING_OPTIONS}
     generator = Generator(arguments.run, arguments.device, **decoding)

@@ -62,7 +62,7 @@ def run(command: str, options: Sequence[str]) -> None:
 
 
 def _print_reading_summary(builder: RecipeBuilder) -> None:
-    """Print the corpus's size, and what was decided or skipped in reading it."""
+    """Print a corpus's size, the decisions made in parsing it, and what was skipped."""
     survey = builder.survey
     print(
         f"Read {survey.n_conversations:,} conversations, with {survey.n_utterances:,} utterances."
@@ -76,7 +76,7 @@ def _print_reading_summary(builder: RecipeBuilder) -> None:
 
 
 def _print_tagging_steps(builder: RecipeBuilder, out: Path) -> None:
-    """Print the commands that tag an untagged corpus, and then write its recipes."""
+    """Print the commands that tag each word's language, and then write training configs."""
     table = out / f"{builder.name}-tags.csv"
     languages = guess_language_pair(builder.survey.sample_of_words())
     flags = reading_flags(builder.speakers, builder.reading)
@@ -89,7 +89,7 @@ def _print_tagging_steps(builder: RecipeBuilder, out: Path) -> None:
 
 
 def _print_outcome(outcome: TaskOutcome, builder: RecipeBuilder) -> None:
-    """Print whether the corpus supports a task and, if so, the commands that use its recipe."""
+    """Print whether the corpus supports a task and, if so, the commands that run its config."""
     task, description, recipe = outcome
     if recipe is None:
         print(f"\n{_TITLES[task]}: no; {printable(description)}")
@@ -110,7 +110,7 @@ def _print_outcome(outcome: TaskOutcome, builder: RecipeBuilder) -> None:
 
 
 def _print_training_steps(task: str, recipe: Path, builder: RecipeBuilder) -> None:
-    """Print the commands that train a recipe, test it, use the model and report on it."""
+    """Print the commands that train from a config file, then test, use and report on the model."""
     recipe_runs = Path("runs", recipe.stem)
     n_earlier_runs = len(list(recipe_runs.glob("version_*")))
     run_folder = recipe_runs / f"version_{n_earlier_runs}"

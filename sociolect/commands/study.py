@@ -18,7 +18,10 @@ _FILE_WIDTH = 200  # columns, for tables that are printed to a file or a pipe
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Run the trials that a study has left to do, and print its summary."""
+    """Run `sociolect study`, which trains a grid of configs and seeds and compares them.
+
+    It does only the training runs that are still to do, and then prints a summary.
+    """
     parser = _build_parser(command)
     arguments, run_options = parser.parse_known_args(options)
     for option in run_options:
@@ -85,14 +88,14 @@ def _build_parser(command: str) -> ArgumentParser:
 
 
 def _print_progress(n_trials: int, number: int, trial: Trial) -> None:
-    """Print that a trial has ended, with the reason if it failed."""
+    """Print that one of a study's training runs has ended, with the reason if it failed."""
     print(printable(f"{number}/{n_trials} {trial.state}: {trial}"), flush=True)
     if trial.state == "failed":
         print(printable(f"  {trial.failure_file.read_text('utf-8')}"), flush=True)
 
 
 def _print_results(results: StudyResults, folder: Path) -> None:
-    """Print a study's summary, main table and warnings, and where the rest was saved."""
+    """Print the summary, main table, warnings and output paths of a grid of training runs."""
     print()
     print(results.summary())
     console = Console()

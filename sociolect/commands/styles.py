@@ -19,7 +19,10 @@ from sociolect.training.styles import build_style_kit
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Analyse a corpus's styles, and print the summary, the scores and where the files are."""
+    """Run `sociolect styles`, which analyses how replies differ by speaker and listener.
+
+    It prints a summary, the style classifiers' scores, and where the files were saved.
+    """
     kit = build_style_kit(join_option_values(command, options))
     print(kit_summary(kit))
     f1_table(kit).show(Console())
@@ -32,7 +35,10 @@ def run(command: str, options: Sequence[str]) -> None:
 
 
 def _suggest_variable_command(kit: StyleKit) -> None:
-    """Print the `variable` command that studies the most significant word, if there is one."""
+    """Print a `sociolect variable` command for the word that depends most on the listener.
+
+    That is the most significant word in the style analysis `kit`. With none, nothing is printed.
+    """
     words = significant_words(kit)
     if not words:
         return

@@ -44,9 +44,10 @@ def join_option_values(command: str, arguments: Sequence[str]) -> list[str]:
 
 
 def add_reading_options(parser: ArgumentParser, tables: str = "store") -> None:
-    """Add `--speakers`, and an option for each setting of a `Reading`.
+    """Add the options that control how a corpus is parsed, and `--speakers`, to a parser.
 
-    `tables` is the action of the options that name a table: `append` allows one for each corpus.
+    There is one for each setting of a `Reading`. `tables` is the argparse action of the options
+    that name a table file, such as `--speakers`: `append` allows one for each corpus.
     """
     group = parser.add_argument_group("reading the corpus")
     for name, help_text in TABLE_OPTIONS.items():
@@ -93,7 +94,7 @@ def add_reading_options(parser: ArgumentParser, tables: str = "store") -> None:
 
 
 def _parse_column_mapping(text: str) -> tuple[str, str]:
-    """Split an argument of `--columns`, such as `text=Said`, into our name and the user's."""
+    """Split a `--columns` argument such as `text=Said` into sociolect's name and the user's."""
     name, _, value = text.partition("=")
     if not value:
         raise ArgumentTypeError(f"takes two words with = between them, as text=Said, not {text}")
@@ -108,12 +109,12 @@ def reading_options(arguments: Namespace) -> dict[str, Any]:
 
 
 def parse_reading(arguments: Namespace) -> Reading:
-    """Create a `Reading` from the parsed options of `add_reading_options`."""
+    """Create a `Reading`, the settings for parsing a corpus, from the command-line arguments."""
     return Reading(**reading_options(arguments))
 
 
 def reading_flags(speakers: str | None, reading: Reading) -> list[str]:
-    """Return the command-line options that would give the same speaker table and reading."""
+    """Return the command-line options that reproduce a speaker table and parsing settings."""
     options = [f"--speakers={speakers}"] if speakers else []
     for name, value in reading.settings().items():
         flag = f"--{name.replace('_', '-')}"

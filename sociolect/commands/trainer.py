@@ -25,7 +25,7 @@ _MAX_TABLE_COLUMNS = 9  # a wider table doesn't fit a terminal
 
 
 def run(command: Command, options: Sequence[str]) -> None:
-    """Train or evaluate, and say where the results are."""
+    """Run `sociolect fit`, `validate`, `test` or `predict`, and print where the results are."""
     settings = TrainerSettings(command, join_option_values(command, options))
     is_saved = not settings.values.trainer.fast_dev_run
     if command == "fit":

@@ -14,7 +14,10 @@ _MAX_FOLDER_NAME_LENGTH = 100
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Study a variable, save the results, and print a summary."""
+    """Run `sociolect variable`, which counts and models the variants of a linguistic variable.
+
+    It saves the results, and prints a summary.
+    """
     arguments = _build_parser(command).parse_args(options)
     analysis = variable(
         arguments.corpus,

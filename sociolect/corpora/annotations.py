@@ -63,7 +63,10 @@ class Annotations:
         return [*self.word_columns, *self.utterance_columns]
 
     def values(self, name: str) -> Series:
-        """Return an annotation's values by word index. An utterance's is at its first word."""
+        """Return an annotation's non-missing values, indexed by word position in the corpus.
+
+        An annotation of a whole utterance is placed at that utterance's first word.
+        """
         if name in self.word_columns:
             return self.word_columns[name].dropna()
         first_words = self._word_table.utterance_starts[:-1]
@@ -97,7 +100,9 @@ class Annotations:
     def add_to_table(
         self, table: DataFrame, values: DataFrame, with_transcript_annotations: bool = False
     ) -> DataFrame:
-        """Return a table with annotation columns added. One whose name is taken gets a prefix.
+        """Return a table with annotation columns added.
+
+        An annotation whose name is already a column gets the prefix `original_`.
 
         Args:
             table: The table to extend.
@@ -130,7 +135,10 @@ def _annotation_table(
 
 
 def _warn_of_letter_case(name: str, column: Series) -> None:
-    """Warn if two values differ only in letter case, unless they are short codes like T and t."""
+    """Warn if two values of an annotation differ only in letter case.
+
+    Short category labels, such as T and t, are exempt.
+    """
     values = column.dropna().unique()
     if column.dtype == float or name in _TRANSCRIPT_ANNOTATIONS or len(values) > _MAX_LEVELS:
         return

@@ -36,7 +36,7 @@ def speaker_id(text: str) -> str:
 
 
 def clean_attributes(cells: Mapping[str, str]) -> dict[str, str]:
-    """Return attributes without missing values, with standard genders and ages in whole years.
+    """Drop missing attribute values, standardise genders, and round ages down to whole years.
 
     `sex` is renamed `gender`, unless there are both.
     """
@@ -96,7 +96,10 @@ def clean_python_attributes(attributes: Mapping[str, object]) -> dict[str, str]:
 
 
 def attribute_rows(path: Path, id_column: str, reading: Reading) -> Iterator[tuple[int, Row]]:
-    """Yield each numbered row of a speaker or conversation table, in that table's encoding."""
+    """Yield the line number and cells of each row of a speaker or conversation table.
+
+    The table is read in `reading.speakers_encoding`, and must have the column `id_column`.
+    """
     encoding = reading.speakers_encoding or UTF8
     return read_table(path, (id_column,), replace(reading, encoding=encoding))
 
@@ -119,7 +122,7 @@ class _ConversationNames:
         self.by_key: dict[str, str] = {}
 
     def add(self, name: str) -> str:
-        """Record a conversation's name, and return its `conversation_key`."""
+        """Record a conversation's name, and return it in lower case without a file extension."""
         key = conversation_key(name)
         self.by_key[key] = name
         return key
@@ -166,7 +169,7 @@ class _SpeakerTable:
         self._speaker_ids: dict[str | None, list[str]] = {}
 
     def join(self, conversation: Conversation) -> Conversation:
-        """Return a conversation whose speakers have the attributes of their rows."""
+        """Return the conversation with each speaker's attributes updated from the speaker table."""
         if None in self._table_keys:
             key = None
             self._reading.ids_are_assumed = False  # the table says that an id is one person
@@ -191,7 +194,9 @@ class _SpeakerTable:
         return replace(conversation, speakers=speakers)
 
     def check_unmatched_rows(self, partial: bool) -> None:
-        """Raise for an unmatched row that looks like a typo, and count the others as skipped.
+        """Check the rows of the speaker table that matched no speaker in the corpus.
+
+        A row that looks like a typo raises an error, and the others are counted as skipped.
 
         Args:
             partial: Whether the table may have been made for another corpus.
@@ -215,7 +220,11 @@ class _SpeakerTable:
             self._names.warn_if_table_matches_none(self._path, table_keys)
 
     def _id_typo_hint(self, code: str, partial: bool) -> str | None:
-        """Return the end of the error for an unmatched id, or None if it may be no mistake."""
+        """Explain a speaker table's id that is in no transcript, as the end of an error message.
+
+        Return None if the id may be no mistake. `partial` says that the table may have been made
+        for another corpus.
+        """
         ids_without_row = self._ids_without_row[None]
         number = _as_spreadsheet_number(code)
         if number in ids_without_row:
@@ -228,7 +237,11 @@ class _SpeakerTable:
         return None
 
     def _conversation_typo_hint(self, key: str, similar_names: Mapping[str, str]) -> str | None:
-        """Return the end of the error for a conversation's unmatched row, or None if it is fine."""
+        """Explain a speaker table's row that matched nobody, as the end of an error message.
+
+        The hint lists the speakers of the row's conversation, `key`, or names a similarly spelt
+        conversation from `similar_names`. Return None if nothing suggests a typo.
+        """
         if key in self._ids_without_row:
             return f".\nIts speakers: {format_list(self._speaker_ids[key])}. {_ROW_REMEDY}"
         if key not in self._names.by_key and loose_spelling(key) in similar_names:
@@ -258,7 +271,10 @@ def join_speakers(
 
 
 def _with_corpus_wide_id(path: Path, speaker: Speaker) -> Speaker:
-    """Mark a speaker's id as one person in every conversation, or raise if the corpus reuses it."""
+    """Return the speaker, marked as the same person in every conversation with that id.
+
+    Raise an error about the speaker table at `path` if the corpus reuses ids for different people.
+    """
     if speaker.shared is False:
         problem = 'no column "conversation", and this corpus reuses its speaker codes.'
         raise SociolectError.at(path, 1, problem)
@@ -273,7 +289,10 @@ def _as_spreadsheet_number(code: str) -> str:
 
 
 def _read_speaker_rows(path: Path, reading: Reading) -> dict[tuple[str | None, str], _SpeakerRow]:
-    """Read a speaker table's rows, by conversation key and speaker id."""
+    """Read a speaker table into a dict keyed by (normalised conversation name, speaker id).
+
+    The name is None if the table has no `conversation` column.
+    """
     rows: dict[tuple[str | None, str], _SpeakerRow] = {}
     for line, cells in attribute_rows(path, "speaker", reading):
         conversation = cells.pop("conversation", None)
@@ -310,10 +329,11 @@ class _ConversationRow(NamedTuple):
 def join_conversations(
     conversations: Iterable[Conversation], path: Path, reading: Reading, partial: bool = False
 ) -> Iterator[Conversation]:
-    """Add a conversation table's columns to the conversations' attributes.
+    """Yield the conversations with attributes added from the conversation table at `path`.
 
-    The table needs a `conversation` column. A `split` column gives each conversation's part of the
-    split. The arguments are as for `join_speakers`.
+    The table needs a `conversation` column. A `split` column assigns conversations to train,
+    validation or test. `reading` counts the unused rows, and `partial` says that the table may have
+    been made for another corpus.
     """
     rows = _read_conversation_rows(path, reading)
     names = _ConversationNames()
@@ -341,7 +361,7 @@ def join_conversations(
 
 
 def _read_conversation_rows(path: Path, reading: Reading) -> dict[str, _ConversationRow]:
-    """Read a conversation table's rows, by conversation key."""
+    """Read a table of conversation attributes, keyed by normalised conversation name."""
     rows: dict[str, _ConversationRow] = {}
     for line, cells in attribute_rows(path, "conversation", reading):
         name = cells.pop("conversation")

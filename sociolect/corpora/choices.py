@@ -12,17 +12,28 @@ _MAX_SENTENCES = 4
 
 
 def same_person_key(code: str, person: str) -> str:
-    """Return the key that counts the conversations in which a speaker code is this one person."""
+    """Return the counter key for the decision that a speaker id is one recurring person.
+
+    In the tally of decisions made in parsing, it counts the conversations in which the id `code`
+    was taken to be `person`.
+    """
     return f"conversation whose {code} is one person, {person}"
 
 
 def different_people_key(code: str) -> str:
-    """Return the key that counts the different people who share a speaker code."""
+    """Return the counter key for the decision that a speaker id stands for several people.
+
+    In the tally of decisions made in parsing, it counts the people who share the id `code`.
+    """
     return f"different person with the code {code}"
 
 
 def describe_choices(choices: Counter[str]) -> str:
-    """Return a sentence for each of the commonest decisions, and say how to list any others."""
+    """Summarise for the user the decisions made automatically while parsing a corpus.
+
+    `choices` counts each decision, such as which tier holds speech. The commonest get a sentence
+    each, and a last sentence names the command that lists any others.
+    """
     sentences = [_sentence(key, count) for key, count in choices.most_common(_MAX_SENTENCES)]
     other_count = len(choices) - len(sentences)
     if other_count:

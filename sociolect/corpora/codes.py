@@ -38,9 +38,10 @@ _Codes = dict[tuple[str, int | None], str]  # by column, and by word index or No
 def join_codes(
     conversations: Iterable[Conversation], path: Path, reading: Reading, partial: bool = False
 ) -> Iterator[Conversation]:
-    """Yield the conversations with the columns that a user added to a sheet as annotations.
+    """Yield the conversations, annotated with the columns that a user added to a spreadsheet.
 
-    A sheet's positions count words without punctuation, so the conversations lose theirs.
+    The sheet is a table of words or utterances that sociolect exported for manual coding. Its
+    positions count words without punctuation, so the conversations lose their punctuation.
 
     Args:
         conversations: The corpus.
@@ -82,7 +83,10 @@ def join_codes(
 
 
 def token_sheet_columns(path: Path, reading: Reading) -> list[str]:
-    """List a sheet's columns if its rows are a variable's tokens, and otherwise return []."""
+    """List a coding spreadsheet's columns if each row is a token of a linguistic variable.
+
+    Return [] for any other kind of spreadsheet.
+    """
     _, row = next(_read_sheet(path, reading), (0, {}))
     are_tokens = "variant" in row and (sheet_kind(row) == "tokens" or "language" not in row)
     return list(row) if are_tokens else []
@@ -94,7 +98,10 @@ def _read_sheet(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
 
 
 def _rows_by_conversation(path: Path, reading: Reading) -> dict[str, _NumberedRows]:
-    """Group a sheet's rows by conversation, skipping those of utterances without a word."""
+    """Read a coding spreadsheet, and group its (line number, row) pairs by conversation.
+
+    Rows about utterances without a word are counted as skipped.
+    """
     sheet: dict[str, _NumberedRows] = defaultdict(list)
     for line, row in _read_sheet(path, reading):
         if not (is_about_words(row) or "text" in row):
@@ -114,7 +121,10 @@ def _rows_by_conversation(path: Path, reading: Reading) -> dict[str, _NumberedRo
 def _repeated_columns(
     path: Path, columns: Sequence[str], matched: Sequence[tuple[Conversation, _NumberedRows]]
 ) -> set[str]:
-    """Find the columns that only repeat the corpus's attributes, judged by name and by values."""
+    """Find the columns of a coding spreadsheet that only repeat the corpus's attributes.
+
+    They are judged by name and by values. `matched` pairs each conversation with its sheet rows.
+    """
     conversations = [conversation for conversation, _ in matched]
     attributes: set[str] = set()
     for conversation in conversations:
@@ -141,7 +151,7 @@ def _repeated_columns(
 def _cells_by_speaker(
     path: Path, column: str, conversation: Conversation, rows: _NumberedRows
 ) -> dict[str, set[str]]:
-    """Collect a column's distinct values for each speaker of one conversation."""
+    """Map each speaker of a conversation to the distinct values in a spreadsheet column."""
     speaker_of = {utterance.number: utterance.speaker for utterance in conversation.utterances}
     cells = defaultdict(set)
     for line, row in rows:
@@ -154,7 +164,10 @@ def _cells_by_speaker(
 def _varies_within_a_speaker(
     path: Path, column: str, matched: Sequence[tuple[Conversation, _NumberedRows]]
 ) -> bool:
-    """Tell whether a column has several values for one speaker in one conversation."""
+    """Return whether a spreadsheet column has several values for one speaker in a conversation.
+
+    `matched` pairs each conversation with its rows of the spreadsheet.
+    """
     for conversation, rows in matched:
         cells = _cells_by_speaker(path, column, conversation, rows)
         if any(len(values) > 1 for values in cells.values()):
@@ -180,7 +193,11 @@ def _apply_rows(
     code_columns: Sequence[str],
     generated: Collection[str],
 ) -> Conversation:
-    """Put each row's codes on its word or utterance. Raise if a row doesn't match the corpus."""
+    """Return the conversation with a coding spreadsheet's values added as annotations.
+
+    Each row's values in `code_columns` go on its word or utterance. Raise if a row's `generated`
+    columns, which sociolect exported, no longer match the corpus.
+    """
     if not rows:
         return conversation
     utterances = {utterance.number: utterance for utterance in conversation.utterances}
@@ -220,7 +237,10 @@ def _apply_rows(
 
 
 def _with_codes(utterance: Utterance, codes: _Codes) -> Utterance:
-    """Return an utterance with some codes added to its own and its words' annotations."""
+    """Return an utterance with a user's manual codes added as annotations.
+
+    `codes` maps (column name, word index) to a value. An index of None means the whole utterance.
+    """
     if not codes:
         return utterance
     annotations = dict(utterance.annotations)
@@ -238,7 +258,7 @@ def _with_codes(utterance: Utterance, codes: _Codes) -> Utterance:
 def _utterance_level_columns(
     conversations: Sequence[Conversation], columns: Sequence[str]
 ) -> set[str]:
-    """Find the code columns whose value never differs between the words of an utterance."""
+    """Find the user-coded columns whose value never differs between an utterance's words."""
     names = set(columns).difference(_WORD_LEVEL_COLUMNS)
     for conversation in conversations:
         for utterance in conversation.utterances:

@@ -73,7 +73,7 @@ class Speaker:
 
     @property
     def exact_attributes(self) -> Mapping[str, str]:
-        """The attributes for tables and regressions, in which a child's age is to the month."""
+        """The speaker's attributes, with a child's age to the month, for tables and regressions."""
         years = self.attributes.get("age", "")
         if self.exact_age and years.isdecimal() and int(years) == int(float(self.exact_age)):
             return {**self.attributes, "age": self.exact_age}
@@ -148,9 +148,9 @@ class Conversation:
     guessed_notes: tuple[str, ...] = ()
 
     def person(self, code: str) -> str:
-        """Return the corpus-wide name of the person behind a speaker's id.
+        """Return the corpus-wide identifier of the person who has the speaker id `code` here.
 
-        Every count, split and test of people uses this name.
+        Every count, data split and statistical test that involves people uses this identifier.
         """
         speaker = self.speakers[code]
         if speaker.person:
@@ -159,7 +159,9 @@ class Conversation:
 
 
 def with_gaps(turns: Iterable[Utterance | str]) -> tuple[Utterance, ...]:
-    """Record each untranscribed turn in the `gap` annotation of the next utterance.
+    """Return the utterances, each noting who spoke in any untranscribed turns just before it.
+
+    Those speakers' ids are stored in the utterance's `gap` annotation.
 
     Args:
         turns: The utterances in order, with a speaker's id in place of each untranscribed turn.

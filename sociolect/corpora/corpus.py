@@ -106,7 +106,10 @@ class Corpus:
         return str(Series(counts, name="count").to_frame().to_html())
 
     def _totals(self) -> dict[str, int]:
-        """Count the conversations, speakers, any bystanders, utterances and words."""
+        """Count the conversations, speakers, utterances and words, by name.
+
+        People who hardly speak are counted apart, as `bystanders`, if there are any.
+        """
         conversations = self.conversations.values()
         headcount = Headcount(conversations)
         totals = {"conversations": len(conversations), "speakers": headcount.participant_count}
@@ -120,7 +123,11 @@ class Corpus:
 def word_rows(
     conversations: Iterable[Conversation], languages: Sequence[str]
 ) -> Iterator[tuple[object, ...]]:
-    """Yield the cells of `WORD_COLUMNS` for each word. `switch` is None if the tags don't tell."""
+    """Yield a table row for each word, with its location, speaker, language and times.
+
+    The columns are `WORD_COLUMNS`. `switch` is 1 if a switch between the two `languages` follows
+    the word, 0 if none does, and None if the language tags don't tell.
+    """
     for conversation in conversations:
         labels = iter(switch_labels(conversation, languages))
         for utterance in conversation.utterances:
@@ -144,9 +151,9 @@ def word_rows(
 
 
 def confidences_and_guesses(conversations: Iterable[Conversation]) -> Iterator[tuple[float, str]]:
-    """Yield each word's `confidence` and `guess` cells: the tagger's confidence, and its tag.
+    """Yield the language tagger's confidence and predicted tag for each word.
 
-    A tag that a person gave has a confidence of 1, and no guess.
+    They fill the `confidence` and `guess` columns. A word that a person tagged gives (1.0, "").
     """
     for utterance in _utterances(conversations):
         for tag, confidence in zip_longest(utterance.languages, utterance.confidences):
@@ -165,7 +172,10 @@ def annotation_names(conversations: Iterable[Conversation]) -> list[str]:
 def annotation_rows(
     conversations: Iterable[Conversation], names: Sequence[str]
 ) -> Iterator[tuple[str, ...]]:
-    """Yield each word's values of the named annotations. Without one, it has its utterance's."""
+    """Yield, for each word, a tuple of its values for the named annotations.
+
+    A word with no value of its own takes its utterance's.
+    """
     for utterance in _utterances(conversations):
         for index in range(len(utterance.words)):
             yield tuple(_annotation_value(utterance, name, index) for name in names)
@@ -260,7 +270,10 @@ def _conversation_frame(conversations: Iterable[Conversation]) -> "DataFrame":
 
 
 def _attribute_row(ids: Mapping[str, str], attributes: Mapping[str, str]) -> dict[str, str]:
-    """Return the ids and then the attributes, without any attribute that has an id's name."""
+    """Merge id columns and attributes into one table row, with the ids first.
+
+    An attribute with the same name as an id column is dropped.
+    """
     return {**ids, **{name: value for name, value in attributes.items() if name not in ids}}
 
 

@@ -17,7 +17,10 @@ _TYPO_SIMILARITY = 0.75
 
 
 class CorpusWarnings:
-    """Checks a stream of conversations for model-made labels, mistyped tags and lost words.
+    """Collects data-quality warnings about a corpus, one conversation at a time.
+
+    It looks for labels that came from a model, mistyped language tags, and bracketed words that
+    were dropped as transcriber's notes.
 
     Attributes:
         model_tag_count: How many of the language tags came from a model.
@@ -33,7 +36,10 @@ class CorpusWarnings:
             self.add(conversation)
 
     def add(self, conversation: Conversation) -> None:
-        """Count the words, tags, labels and guessed notes of one more conversation."""
+        """Add a conversation to the counts from which data-quality warnings are made.
+
+        They cover words, language tags, model-made labels, and text dropped as a presumed note.
+        """
         if conversation.guessed_notes:
             self._guessed_notes.update(conversation.guessed_notes)
         tag_sequences = []
@@ -86,7 +92,7 @@ class CorpusWarnings:
         return warnings
 
     def word_warnings(self) -> list[str]:
-        """Return a warning if many bracketed words were left out on a guess that they are notes."""
+        """Return a warning if many bracketed words were dropped as presumed transcriber's notes."""
         lost_count = sum(len(note.split()) * count for note, count in self._guessed_notes.items())
         total_count = self._word_count + lost_count
         if lost_count <= _MAX_GUESSED_NOTE_SHARE * total_count:
@@ -99,7 +105,7 @@ class CorpusWarnings:
 
 
 def _is_spelt_like(tag: str, language: str) -> bool:
-    """Return whether a tag has a language's letters in another order, or nearly its spelling."""
+    """Return whether a tag looks like a typo of a language's tag: an anagram or a near match."""
     if sorted(tag) == sorted(language):
         return True
     return SequenceMatcher(None, tag, language).ratio() >= _TYPO_SIMILARITY

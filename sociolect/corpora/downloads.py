@@ -229,7 +229,7 @@ PUBLIC_CORPORA = {
 
 
 def data_folder() -> Path:
-    """Return the folder in which recipes look for corpora: `$SOCIOLECT_DATA`, or `data`."""
+    """Return the folder where experiment configs look for corpora: `$SOCIOLECT_DATA` or `data`."""
     return Path(os.environ.get("SOCIOLECT_DATA", "data"))
 
 

@@ -50,7 +50,7 @@ class DuplicateFinder:
         self._batch_characters = 0
 
     def add(self, conversation: Conversation) -> None:
-        """Add the next conversation of the corpus."""
+        """Add a conversation to those that are checked for duplicates and near-duplicates."""
         text = _conversation_text(conversation)
         self._batch.append(text)
         self._batch_characters += len(text)
@@ -58,16 +58,22 @@ class DuplicateFinder:
             self._sketch_batch()
 
     def first_duplicate_indices(self) -> Ints:
-        """Return, for each conversation, the index of the first one among it and its duplicates."""
+        """Return, for each conversation added, the index of the first in its group of duplicates.
+
+        A conversation without an earlier duplicate gets its own index.
+        """
         return _first_duplicate_indices(self.sketches())
 
     def sketches(self) -> Sketches:
-        """Return the sketch of every conversation so far, for another finder's `add_sketches`."""
+        """Return the MinHash sketch of every conversation added so far, one to a row.
+
+        Another finder can take them over with `add_sketches`.
+        """
         self._sketch_batch()
         return np.frombuffer(self._sketches, np.uint8).reshape(-1, _BIN_COUNT)
 
     def add_sketches(self, sketches: Sketches) -> None:
-        """Add the next conversations, which another finder has already sketched."""
+        """Add conversations by their MinHash sketches, which another finder has computed."""
         self._sketch_batch()
         self._sketches += sketches.tobytes()
 
@@ -78,7 +84,10 @@ class DuplicateFinder:
 
 
 def first_duplicate_ids(conversations: Iterable[Conversation]) -> dict[str, str]:
-    """Map each conversation's id to the id of the first one among it and its duplicates."""
+    """Map each conversation's id to the id of the first in its group of near-duplicates.
+
+    A conversation without an earlier duplicate maps to its own id.
+    """
     finder = DuplicateFinder()
     ids = []
     for conversation in conversations:
@@ -99,7 +108,9 @@ def conversation_signatures(conversations: Iterable[Conversation]) -> Sketches:
 
 
 def duplicate_groups(signature_rows: Sketches) -> Ints:
-    """Return a group number for each conversation's signature, which its duplicates share.
+    """Return a group number for each conversation, which its near-duplicates share.
+
+    Each row of `signature_rows` is one conversation's MinHash sketch and text hash.
 
     Conversations with the same text share a number too, however short they are.
     """
@@ -116,7 +127,10 @@ def _conversation_text(conversation: Conversation) -> str:
 
 
 def _first_duplicate_indices(sketches: Sketches) -> Ints:
-    """Link the similar sketches, and return the index of the first in each one's component."""
+    """Return, for each MinHash sketch, the index of the first in its group of near-duplicates.
+
+    The groups are the connected components of the graph that links similar sketches.
+    """
     from scipy.sparse import coo_array  # slow to import
     from scipy.sparse.csgraph import connected_components
 
@@ -137,7 +151,7 @@ def _first_duplicate_indices(sketches: Sketches) -> Ints:
 
 
 def _minhash_sketches(texts: Sequence[str]) -> Sketches:
-    """Return each text's sketch: for each bin, one byte of the lowest n-gram hash in that bin."""
+    """Return each text's MinHash sketch: one byte of the lowest n-gram hash in each bin."""
     hashes, text_indices = _ngram_hashes(texts)
     bins = ((hashes >> np.uint64(16)) % np.uint64(_BIN_COUNT)).astype(np.int64)
     lowest = np.full(len(texts) * _BIN_COUNT, _MAX_HASH, np.uint64)
@@ -176,9 +190,10 @@ def _ngram_hashes(texts: Sequence[str]) -> tuple[_Hashes, Ints]:
 
 
 def _duplicate_pairs(sketches: Sketches, band: range) -> Ints:
-    """Return pairs of similar sketches that agree on a band of bins, with shape (2, pairs).
+    """Return the index pairs of near-duplicate MinHash sketches, with shape (2, pairs).
 
-    Each sketch is compared only with the previous one that agrees on the band.
+    This is one band of locality-sensitive hashing: each sketch is compared only with the previous
+    one that agrees with it on the bins in `band`.
     """
     band_hashes = np.zeros(len(sketches), np.uint64)
     has_empty_bin = np.zeros(len(sketches), bool)
@@ -201,7 +216,7 @@ def _duplicate_pairs(sketches: Sketches, band: range) -> Ints:
 
 
 def _are_similar(first: Sketches, second: Sketches) -> Mask:
-    """Return, row by row, whether two sketches agree in enough bins to be duplicates."""
+    """Return, row by row, whether two MinHash sketches agree in enough bins to be duplicates."""
     is_filled = (first != _EMPTY_BIN) | (second != _EMPTY_BIN)
     filled_count = is_filled.sum(axis=1)
     equal_count = (is_filled & (first == second)).sum(axis=1)

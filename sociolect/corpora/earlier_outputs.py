@@ -13,7 +13,11 @@ _MANIFESTS = ("description.json", "run.json", "kit.json", "study.json", "export.
 
 
 def is_results_manifest(file: Path) -> bool:
-    """Return whether a file marks its folder as a description, run, kit, study or export."""
+    """Return whether a file is the JSON manifest of a results folder that sociolect wrote.
+
+    Such a folder holds a corpus description, a training run, a kit (trained style classifiers and
+    pivot words), a study or an export.
+    """
     if file.name not in _MANIFESTS:
         return False
     try:

@@ -86,7 +86,10 @@ class ReadingOptions:
         return overrides
 
     def afresh(self, **changes: Any) -> "Reading":
-        """Return a new `Reading` with these options and any changes to them, and empty counts."""
+        """Return a new `Reading` (the state of one pass over a corpus) with these options.
+
+        `changes` overrides options. Its counts of skipped items and parsing decisions start empty.
+        """
         return Reading(**self.settings() | changes)
 
 
@@ -251,12 +254,12 @@ def corpus_name(corpus: Path) -> str:
 
 
 def part_name(name: str) -> str:
-    """Return the standard name for a part of a split: `val` for `Dev`."""
+    """Normalise the name of a train/validation/test split: `val` for `Dev`."""
     return _PART_SPELLINGS.get(name.lower(), name.lower())
 
 
 def part_of_folder(folder: Path) -> str:
-    """Return `train`, `val` or `test` if one of a path's folders is named so; else ""."""
+    """Return the split (`train`, `val` or `test`) that a folder in a path is named for, or ""."""
     for part in map(part_name, folder.parts):
         if part in PARTS:
             return part
@@ -264,7 +267,10 @@ def part_of_folder(folder: Path) -> str:
 
 
 def part_of_file(path: Path) -> str:
-    """Return the part of the split in a file's name, as `val` for `valid_split.csv`; else ""."""
+    """Return the train/validation/test split that a file's name indicates, or "" if none.
+
+    For example, `valid_split.csv` gives `val`.
+    """
     words = re.findall("[a-z]+", stem(path).lower())
     for word in words:
         if word in _PART_SPELLINGS:

@@ -87,9 +87,9 @@ def load_custom_reader(format: str | Reader) -> Reader:
 def _choose_without_outputs(
     path: Path, files: Sequence[Path], reading: Reading, formats: Mapping[str, Format]
 ) -> dict[Path, Reader]:
-    """Choose readers for a folder's files, skipping tables that sociolect wrote from the others.
+    """Map each file of a corpus folder to its reader, skipping sociolect's own output tables.
 
-    A table of words that is about other conversations is a corpus like any other.
+    An exported table of words is still read if its conversations aren't in the other files.
     """
     output_kinds = {file: output_table_kind(file) for file in files} if len(files) > 1 else {}
     sources = [file for file in files if not output_kinds.get(file)]
@@ -134,7 +134,7 @@ def _conversation_names(
 def _detect_readers(
     path: Path, files: Sequence[Path], reading: Reading, formats: Mapping[str, Format]
 ) -> dict[Path, Reader]:
-    """Return a reader for each file of the best-ranked formats present, and skip the other files.
+    """Map each file in the highest-priority formats present to its reader, and skip the rest.
 
     Formats are tried in the order of `FORMAT_PRIORITIES`, so that a side table beside transcripts
     isn't read.
@@ -181,7 +181,9 @@ def _detect_readers(
 def _detect_reader(
     file: Path, reading: Reading, formats: Mapping[str, Format], rank: int
 ) -> Reader | None:
-    """Return the reader of the first format of this rank that recognises a file, if any does.
+    """Return the reader of the first format that recognises a file, or None.
+
+    Only the formats whose priority for the file's extension is `rank` are tried.
 
     Raises:
         MissingColumnError: If none does, and the file is a table that lacks a column.
@@ -230,7 +232,10 @@ def _no_corpus_error(
 def _one_transcript_per_recording(
     readers: Mapping[Path, Reader], formats: Mapping[str, Format]
 ) -> dict[Path, Reader]:
-    """Of files with one name, such as `a.eaf` and `a.srt`, keep that whose format comes first."""
+    """Keep one file among those that differ only in extension, such as `a.eaf` and `a.srt`.
+
+    The file whose format comes first in `formats` is kept, with its reader.
+    """
     preferred_readers = [file_format.read for file_format in formats.values()]
 
     def preference(file: Path) -> tuple[int, bool]:
@@ -320,7 +325,7 @@ def _has_personaldialog_reader(readers: Mapping[Path, Reader]) -> bool:
 
 
 def _check_tiers_exist(path: Path, reading: Reading, file_count: int) -> None:
-    """Raise if a tier that the user named was absent from every file."""
+    """Raise if an ELAN or Praat tier that the user named was absent from every file."""
     for tier in chain(reading.tiers or (), reading.language_tiers or ()):
         if reading.skipped[missing_tier_reason(tier)] >= file_count:
             raise SociolectError(
@@ -332,7 +337,10 @@ def _check_tiers_exist(path: Path, reading: Reading, file_count: int) -> None:
 def _read_and_complete(
     path: Path, readers: Mapping[Path, Reader], reading: Reading
 ) -> Iterable[FileConversation]:
-    """Yield each file's conversations, with their part of the split and their guessed notes.
+    """Read each file, and yield a (file, conversation) pair for each of its conversations.
+
+    A conversation without a train/validation/test split gets the one that its folder is named for.
+    Each also records the bracketed text that was dropped as presumed transcriber's notes.
 
     After an error the remaining files are still read, so that one message can name all bad files.
     """
@@ -354,9 +362,10 @@ def _read_and_complete(
 def _run_readers(
     readers: Mapping[Path, Reader], reading: Reading, errors: list[SociolectError]
 ) -> Iterator[FileConversation]:
-    """Yield each file's conversations, and append any error to `errors`.
+    """Run each file's reader, yield (file, conversation) pairs, and append errors to `errors`.
 
-    Utterance tables come last, because the roles of their columns are decided for all together.
+    Tables come last, because whether a column holds annotations or speaker attributes is decided
+    for all tables together.
     """
     tables = []
     for file, reader in readers.items():
@@ -382,7 +391,10 @@ def _subfolder(path: Path, file: Path) -> Path:
 
 
 def _id_scope(path: Path, file: Path) -> tuple[str, ...]:
-    """Return a file's subfolders and its part of the split, within which ids must be unique."""
+    """Return the scope in which a file's conversation ids must be unique, as a tuple of names.
+
+    It holds the file's subfolders, then any train/validation/test split in the file's name.
+    """
     names = list(_subfolder(path, file).parts)
     part = part_of_file(file)
     if part:
@@ -396,7 +408,10 @@ def _prefix_repeated_ids(
     readers: Mapping[Path, Reader],
     reading: Reading,
 ) -> Iterable[FileConversation]:
-    """If any id recurs in another subfolder or part, prefix every id with those: `train/7`."""
+    """Make conversation ids unique if any recurs in another subfolder or data split.
+
+    Every id is then prefixed with its file's subfolders and split, from `scopes`, as in `train/7`.
+    """
     first_by_id: dict[str, FileConversation] = {}
     has_repeated_id = False
     for file, conversation in file_conversations:
@@ -418,7 +433,10 @@ def _prefix_repeated_ids(
 
 
 def _content(conversation: Conversation) -> list[tuple[str, str]]:
-    """List each utterance's speaker and letters, which tagging a file doesn't change."""
+    """List each utterance's speaker and its letters and digits, to detect a copied transcript.
+
+    Adding language tags to a file changes neither.
+    """
     return [(utterance.speaker, letters(utterance.words)) for utterance in conversation.utterances]
 
 

@@ -24,7 +24,10 @@ _REMEDY = (
 
 
 class IdCheck:
-    """Collects the ages, genders and conversations of each id that is assumed to be one person."""
+    """Checks the assumption that each speaker id is one person throughout a corpus.
+
+    It collects each id's ages, genders and number of conversations.
+    """
 
     def __init__(self, conversations: Iterable[Conversation] = ()) -> None:
         self._conversation_count = 0
@@ -35,7 +38,7 @@ class IdCheck:
             self.add(conversation)
 
     def add(self, conversation: Conversation) -> None:
-        """Record what one more conversation says about its speakers' ids."""
+        """Count a conversation's speaker ids, and record the age and gender given for each."""
         self._conversation_count += 1
         for code, speaker in conversation.speakers.items():
             if speaker.shared and not speaker.person and code != UNKNOWN:
@@ -48,7 +51,7 @@ class IdCheck:
                 self._add_age(utterance.speaker, utterance.annotations["age"])
 
     def problem(self) -> str | None:
-        """Return a sentence on why the ids may not be people, or None if nothing suggests that."""
+        """Return a sentence on why a speaker id may not be one person throughout, or None."""
         return self._contradiction_problem() or self._role_problem() or self._turn_order_problem()
 
     def _add_age(self, code: str, age: str) -> None:
@@ -56,7 +59,7 @@ class IdCheck:
             self._ages[code].add(int(age))
 
     def _contradiction_problem(self) -> str | None:
-        """Report if many ids each have two genders, or ages too far apart for one person."""
+        """Return a message if many speaker ids have two genders or incompatible ages; else None."""
         contradictions = {}
         for code in self._appearances:
             ages = self._ages[code]
@@ -75,7 +78,7 @@ class IdCheck:
         )
 
     def _role_problem(self) -> str | None:
-        """Report if an id such as CLIENT speaks in most conversations."""
+        """Return a message if a role such as CLIENT speaks in most conversations; else None."""
         for code, count in self._appearances.items():
             if ROLE_ID.fullmatch(code) and count > max(1, self._conversation_count / 2):
                 return (
@@ -85,7 +88,10 @@ class IdCheck:
         return None
 
     def _turn_order_problem(self) -> str | None:
-        """Report if the same ids, such as A and B, fill nearly every conversation."""
+        """Return a message if generic ids like A and B fill nearly every conversation; else None.
+
+        Such ids may only say who spoke first.
+        """
         min_count = max(_MIN_CONVERSATIONS, _NEARLY_ALL * self._conversation_count)
         generic_ids = [
             code
@@ -101,14 +107,17 @@ class IdCheck:
         )
 
     def _is_described(self, code: str) -> bool:
-        """Return whether an id has an age or a gender, and the same throughout."""
+        """Return whether a speaker id has a known age or gender, and neither ever changes."""
         return max(len(self._genders[code]), len(self._ages[code])) == 1
 
 
 def with_checked_ids(
     conversations: Iterable[Conversation], reading: Reading
 ) -> Iterator[Conversation]:
-    """Yield the conversations, and raise at the end if their speaker ids may not be people."""
+    """Yield the conversations, and raise at the end if a speaker id may stand for many people.
+
+    Role names such as CLIENT may, and so may labels such as A and B that every conversation reuses.
+    """
     check = IdCheck()
     for conversation in conversations:
         if reading.ids_are_assumed:

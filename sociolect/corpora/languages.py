@@ -63,7 +63,7 @@ def _is_whole_language_name(tag: str) -> bool:
 
 
 def is_language(tag: str) -> bool:
-    """Return whether a tag stands for one language, and not for a mixture, a name or nothing."""
+    """Return whether a word's tag names one language, unlike mixed, named-entity or empty tags."""
     return not _NO_LANGUAGE.fullmatch(tag)
 
 
@@ -81,7 +81,7 @@ def match_language(tag: str, languages: tuple[str, ...]) -> str | None:
 
 
 def _is_language_pair(tag: str, languages: Iterable[str]) -> bool:
-    """Return whether a tag such as `fy-nl` names two of the languages, and not one's region."""
+    """Return whether a tag such as `fy-nl` joins two of `languages`, unlike a regional `en-us`."""
     codes = set(map(language_code, re.split("[-_]", tag)))
     return len(codes) > 1 and codes <= set(map(language_code, languages))
 
@@ -155,7 +155,7 @@ def choose_languages(
 
 
 def switch_labels(conversation: Conversation, languages: Sequence[str]) -> list[bool | None]:
-    """Return, for each word of a conversation, whether a switch follows it.
+    """Return, for each word of a conversation, whether a code-switch follows it.
 
     A word is unambiguous if its tag names one of the two languages. A switch follows a word if the
     next is unambiguous and differs in language from the last unambiguous word so far, across

@@ -19,7 +19,7 @@ def is_prediction_annotation(name: str) -> bool:
 
 
 def labels_by_model(utterance: Utterance) -> Iterator[tuple[str, int]]:
-    """Yield the annotation's name and the word's index for each label that came from a model.
+    """Yield (annotation name, word index) for each of an utterance's model-made labels.
 
     A label of the whole utterance is yielded once, at the first word that has the prediction.
     """
@@ -37,7 +37,7 @@ def labels_by_model(utterance: Utterance) -> Iterator[tuple[str, int]]:
 
 
 def _value_for_each_word(utterance: Utterance, name: str) -> list[str]:
-    """Return an annotation's value for each word. A word without one has its utterance's."""
+    """Return an annotation's value for each word, falling back on the utterance's own value."""
     word_values = utterance.word_annotations.get(name, ("",) * len(utterance.words))
     utterance_value = utterance.annotations.get(name, "")
     return [value or utterance_value for value in word_values]

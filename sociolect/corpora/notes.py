@@ -97,7 +97,10 @@ def without_jefferson_marks(
 
 
 def _clean_jefferson_words(utterance: Utterance) -> Utterance:
-    """Remove each word's marks, and split words latched by `=`. The first keeps any codes."""
+    """Remove Jefferson transcription marks from an utterance, and split words latched by `=`.
+
+    When a word is split, its first piece keeps the word's annotations.
+    """
     words = []
     old_indices = []  # for each new word, the index of the word that it came from
     for index, word in enumerate(utterance.words):

@@ -72,7 +72,10 @@ def _exchanges(conversation: Conversation) -> Iterator[tuple[_Turn, _Turn]]:
 
 
 def _spoken_turns(conversation: Conversation) -> Iterator[_Turn]:
-    """Join each speaker's consecutive utterances into a turn. An untranscribed turn is empty."""
+    """Yield (speaker id, text) for each run of consecutive utterances by one speaker.
+
+    An untranscribed turn is yielded as an empty turn.
+    """
     speaker = ""
     words: list[str] = []
     for utterance in conversation.utterances:
@@ -88,7 +91,10 @@ def _spoken_turns(conversation: Conversation) -> Iterator[_Turn]:
 
 
 def _posted_turns(conversation: Conversation) -> Iterator[_Turn]:
-    """Yield each message as a turn, and an empty turn where messages had no word."""
+    """Yield (speaker id, text) for each message of a written conversation.
+
+    An empty turn stands in for messages that were dropped for having no word.
+    """
     previous_number = 0
     for utterance in conversation.utterances:
         if utterance.number > previous_number + 1:

@@ -66,7 +66,11 @@ class _Appearance:
 
     @property
     def is_local(self) -> bool:
-        """Whether the id holds for this conversation alone, as a table's or a bystander's may."""
+        """Whether the speaker's id identifies someone only within this conversation.
+
+        That is so if a table marks the id as local, or the speaker has a name such as
+        "unidentified".
+        """
         if _ANONYMOUS_NAME.fullmatch(self.facts.get("@name", "")):
             return True
         clue_name, clue_value = LOCAL_ID_CLUE
@@ -74,11 +78,11 @@ class _Appearance:
 
     @property
     def is_described(self) -> bool:
-        """Whether anything is known of the speaker but her role."""
+        """Whether anything is known of the speaker besides a role, such as Mother."""
         return self.age is not None or bool(self.facts.keys() - {"@role"})
 
     def is_consistent_with(self, other: "_Appearance", max_age_gap: int) -> bool:
-        """Return whether two appearances could be one person, by the facts that both give.
+        """Return whether two transcripts' speakers could be one person, by the facts both give.
 
         With dates, the years of birth must agree to a year. Without, the ages may differ by
         `max_age_gap` years.
@@ -97,14 +101,14 @@ class _Appearance:
 def identify_people(
     conversations: Iterable[Conversation], choices: Counter[str]
 ) -> Iterator[Conversation]:
-    """Yield the conversations in order, with each speaker's `person` filled in.
+    """Yield the conversations in order, with each speaker's corpus-wide `person` filled in.
 
-    They stream until one has a speaker who must be compared with other conversations'. All later
-    ones are held in memory.
+    Conversations are streamed until one has a speaker who must be compared with those of other
+    conversations. All later ones are held in memory.
 
     Args:
         conversations: The corpus.
-        choices: Counts, to which are added the codes that were taken for one person or for several.
+        choices: A tally that records which speaker ids were taken for one person or for several.
     """
     pending: list[Conversation] = []
     for conversation in conversations:
@@ -133,7 +137,10 @@ def identify_people(
 
 
 def with_local_speakers(conversation: Conversation) -> Conversation:
-    """Make each speaker a person of this conversation alone, unless a `person` column names her."""
+    """Return the conversation with its speakers treated as appearing in no other conversation.
+
+    A speaker whom a `person` column identifies keeps that identity.
+    """
     if conversation.posted:  # whose speakers are that already
         return conversation
     speakers = {}
@@ -144,12 +151,15 @@ def with_local_speakers(conversation: Conversation) -> Conversation:
 
 
 def _is_identified(speaker: Speaker) -> bool:
-    """Return whether a speaker's person is known without looking at other conversations."""
+    """Return whether a speaker's corpus-wide identity is known without comparing transcripts."""
     return bool((speaker.person or speaker.shared) and not speaker.clues)
 
 
 def _apply_person_column(conversation: Conversation) -> Conversation:
-    """Move each speaker's `person` attribute, if she has one, to her `person` field."""
+    """Return the conversation with each speaker's identity taken from any `person` column.
+
+    The value moves from the speaker's attributes to `Speaker.person`.
+    """
     if not any(PERSON in speaker.attributes for speaker in conversation.speakers.values()):
         return conversation
     speakers = {}
@@ -170,9 +180,10 @@ def person_name(person: str) -> str:
 def _name_people(
     code: str, appearances: Sequence[_Appearance], choices: Counter[str]
 ) -> dict[str, str]:
-    """Map each conversation's id to the person behind a speaker code in it.
+    """Map each conversation's id to the person who has the speaker id `code` in it.
 
-    A person is named after the first conversation that she is in, as `maria1/MAR`.
+    A person is named after her first conversation, as `maria1/MAR`. The decisions to merge or
+    separate speakers are counted in `choices`.
     """
     groups = _group_by_person(code, appearances)
     people = {}
@@ -188,7 +199,7 @@ def _name_people(
 
 
 def _group_by_person(code: str, appearances: Sequence[_Appearance]) -> list[list[_Appearance]]:
-    """Divide the appearances of one speaker code into a group for each person."""
+    """Group the occurrences of one speaker id across conversations into distinct people."""
     singletons = [[appearance] for appearance in appearances]
     if code == UNKNOWN or any(appearance.is_local for appearance in appearances):
         return singletons
@@ -214,7 +225,11 @@ def _group_by_person(code: str, appearances: Sequence[_Appearance]) -> list[list
 def _consistent_groups(
     appearances: Sequence[_Appearance], max_age_gap: int
 ) -> list[list[_Appearance]]:
-    """Put each appearance into the first group with all of whose members it is consistent."""
+    """Greedily group a speaker id's occurrences so that each group could be one person.
+
+    Each joins the first group in which no member's attributes contradict its own. Without recording
+    dates, ages may differ by `max_age_gap` years.
+    """
     groups: list[list[_Appearance]] = []
     # A code may recur thousands of times with the same facts, so each profile is compared once.
     distinct_members: list[list[_Appearance]] = []  # for each group, one for each profile

@@ -59,9 +59,10 @@ class AttributeCounter:
         ]
 
     def shareable_values(self, requested: Collection[str] = ()) -> dict[str, list[str] | None]:
-        """Map each attribute that identifies nobody to the values that three or more people share.
+        """Map each non-identifying speaker attribute to its values that three or more people have.
 
-        None allows any value: it is for age, gender, numeric attributes and those `requested`.
+        Age, gender, numeric attributes and those in `requested` map to None, which allows any
+        value.
         """
         identifying = self.identifying_attributes(requested)
         allowed_values: dict[str, list[str] | None] = {}
@@ -103,7 +104,10 @@ def _has_serial_numbers(name: str, values: Collection[str]) -> bool:
 
 
 def warn_of_identifying_attributes(names: Collection[str], advice: str) -> str | None:
-    """Log a warning that some identifying attributes are left out, and return it, or else None."""
+    """Log and return a warning that the named attributes were left out as identifying.
+
+    `advice` ends the warning. Return None if `names` is empty.
+    """
     if not names:
         return None
     warning = f"Left out attributes that could identify people: {format_list(names, 20)}. {advice}"
@@ -114,7 +118,10 @@ def warn_of_identifying_attributes(names: Collection[str], advice: str) -> str |
 def keep_allowed_values(
     conversations: Mapping[str, Conversation], allowed_values: AllowedValues
 ) -> dict[str, Conversation]:
-    """Return some conversations with only the allowed attributes, and only their allowed values."""
+    """Return the conversations with only the allowed speaker and conversation attributes.
+
+    `allowed_values` maps each attribute to keep to its permitted values, or to None for any value.
+    """
     value_sets = {
         name: None if values is None else set(values) for name, values in allowed_values.items()
     }
@@ -142,7 +149,7 @@ def keep_allowed_values(
 def without_attributes(
     conversations: Mapping[str, Conversation], names: Collection[str]
 ) -> dict[str, Conversation]:
-    """Return some conversations without the named attributes, their own or their speakers'."""
+    """Return the conversations with the named speaker and conversation attributes removed."""
     all_names: set[str] = set()
     for conversation in conversations.values():
         all_names.update(conversation.attributes)
@@ -154,7 +161,10 @@ def without_attributes(
 def without_identifiers(
     conversations: Mapping[str, Conversation], formula_variables: Collection[str]
 ) -> tuple[Mapping[str, Conversation], list[str]]:
-    """Remove the identifying attributes that no formula uses, and return a note on any removed."""
+    """Remove attributes that could identify a person, unless a regression formula uses them.
+
+    Return the conversations, and a list that holds a warning if any attribute was removed.
+    """
     requested = {name.removeprefix("partner_") for name in formula_variables}
     identifying = AttributeCounter(conversations.values()).identifying_attributes(requested)
     note = warn_of_identifying_attributes(identifying, "To use one, name it in a formula.")

@@ -28,9 +28,10 @@ AnyWordTable = TypeVar("AnyWordTable", bound=WordTable)
 def with_unintelligible_speech(
     word_table: AnyWordTable, source: Source, encoding: str
 ) -> AnyWordTable:
-    """Return a copy of a word table in which each word includes any `xxx` beside it.
+    """Return a copy of a word table with CHAT's marks of unintelligible speech (`xxx`) restored.
 
-    Every word keeps its index, so the copy is for quoting only.
+    The marks are read again from the files at `source`, and joined to the adjacent word's text.
+    Every word keeps its index, so the copy is only for quoting examples.
     """
     words = list(word_table.words)
     tiers = _marked_tiers(source, encoding)
@@ -48,7 +49,10 @@ def with_unintelligible_speech(
 
 
 def with_untranscribed_turns(word_table: AnyWordTable) -> AnyWordTable:
-    """Return a copy of a word table with `/ xxx` after the word before each untranscribed turn."""
+    """Return a copy of a word table that shows where untranscribed turns were, for quoting.
+
+    The word before each such turn gets `/ xxx` appended.
+    """
     words = list(word_table.words)
     has_previous_utterance = word_table.utterance_table["conversation"].diff() == 0
     for start, utterance, has_previous in zip(
@@ -62,7 +66,10 @@ def with_untranscribed_turns(word_table: AnyWordTable) -> AnyWordTable:
 
 
 def _marked_tiers(source: Source, encoding: str) -> dict[tuple[str, int], list[str]]:
-    """Return the tokens of each CHAT utterance with a mark, by conversation id and number."""
+    """Read the tokens of each CHAT utterance with unintelligible or untranscribed speech.
+
+    The keys are (conversation id, utterance number). Markers such as `xxx` are kept as tokens.
+    """
     if not isinstance(source, str | PathLike):
         return {}
     tiers = {}
@@ -92,7 +99,10 @@ def _marked_tiers_in(path: Path, encoding: str) -> dict[int, list[str]]:
 
 
 def _attach_marks_to_words(tokens: list[str]) -> list[str]:
-    """Join each mark to the word before it, or to the first word."""
+    """Join each CHAT marker of unintelligible speech, such as `xxx`, to the word before it.
+
+    Markers at the start are joined to the first word.
+    """
     words: list[str] = []
     leading_marks = ""
     for token in tokens:

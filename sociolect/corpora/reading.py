@@ -37,7 +37,9 @@ _DIGEST_LENGTH = 32  # hexadecimal digits
 
 @dataclass
 class CorpusSettings(ReadingOptions):
-    """A recipe's corpus and how to read it. Data in memory is saved, so that a path can name it.
+    """The settings that name an experiment's corpus and say how to read it.
+
+    Data given in memory is saved to a file, so that a path can name it.
 
     Args:
         corpus: A transcript or a table, or a folder of them.
@@ -85,7 +87,11 @@ class CorpusSettings(ReadingOptions):
 
 
 def _hash_file(path: Path, table_setting: str | None) -> str:
-    """Return a file's SHA-256. If an optional table can't be read, the error names its setting."""
+    """Return a file's SHA-256 in hexadecimal, or raise if the file can't be read.
+
+    For an optional table, `table_setting` is its setting, such as `speakers`, which the error
+    names.
+    """
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -144,9 +150,10 @@ def read_corpus(
 def read_unpunctuated(
     corpus: Source, speakers: Source | None, reading: Reading, partial: bool
 ) -> Mapping[str, Conversation]:
-    """Read a corpus without its punctuation, and log what the readers decided and skipped.
+    """Read a corpus without punctuation, and return its conversations by id, in id order.
 
-    The arguments are as for `stream_corpus`. The conversations are returned by id, in that order.
+    What was skipped or decided in parsing is logged. `partial` says that the attribute tables may
+    have been made for another corpus. The arguments are as for `stream_corpus`.
     """
     conversations = stream_corpus(corpus, speakers, reading, partial)
     unpunctuated = _sorted_by_id(stream_unpunctuated(conversations, reading))
@@ -157,9 +164,10 @@ def read_unpunctuated(
 def read_with_and_without_punctuation(
     corpus: Source, speakers: Source | None, reading: Reading, partial: bool
 ) -> tuple[Mapping[str, Conversation], Mapping[str, Conversation]]:
-    """Read a corpus once, and return it both with its punctuation and without.
+    """Read a corpus once, and return its conversations by id, with and without punctuation.
 
-    Only the second has the user's codes. The arguments are as for `stream_corpus`.
+    Only the second mapping has the annotations from the user's coding spreadsheet. `partial` says
+    that the tables may have been made for another corpus, as for `stream_corpus`.
     """
     conversations, codes_path = _stream_without_codes(corpus, speakers, reading, partial)
     punctuated = {conversation.id: conversation for conversation in conversations}
@@ -188,7 +196,10 @@ def _log_choices_and_skipped(reading: Reading) -> None:
 def stream_unpunctuated(
     conversations: Iterable[Conversation], reading: Reading
 ) -> Iterator[Conversation]:
-    """Yield conversations without punctuation. Whatever has no word left is counted as skipped."""
+    """Yield the conversations without punctuation.
+
+    Utterances and conversations with no word left are dropped, and counted in `reading.skipped`.
+    """
     for conversation in conversations:
         unpunctuated = strip_punctuation(conversation)
         dropped_count = len(conversation.utterances) - len(unpunctuated.utterances)
@@ -206,7 +217,7 @@ def stream_corpus(
     partial: bool = False,
     check_ids: bool = True,
 ) -> Iterator[Conversation]:
-    """Yield a corpus's conversations in the order of its files, with their attributes and codes.
+    """Yield a corpus's conversations in file order, with attributes and manual codes joined.
 
     Args:
         corpus: A file, a folder or data in memory, as for `read_corpus`.
@@ -225,7 +236,11 @@ def stream_corpus(
 def _stream_without_codes(
     corpus: Source, speakers: Source | None, reading: Reading, partial: bool, check_ids: bool = True
 ) -> tuple[Iterator[Conversation], Path | None]:
-    """Return the conversations with their attributes and people, and the path of any codes."""
+    """Stream a corpus with attribute tables joined and speakers identified across files.
+
+    Return the conversations, and the path of the user's coding spreadsheet, if any, which is not
+    yet joined. The arguments are as for `stream_corpus`.
+    """
     speakers_path = _table_path(speakers, "speakers")
     conversations_path = _table_path(reading.conversations, "conversations")
     codes_path = _table_path(reading.codes, "codes")

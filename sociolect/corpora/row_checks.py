@@ -18,7 +18,9 @@ _TIME_TOLERANCE = 0.5  # seconds
 
 
 class SheetRowCheck:
-    """Checks a sheet's rows against one conversation, whose words have no punctuation.
+    """Checks that a coding spreadsheet's rows still match the conversation they came from.
+
+    The conversation's words must have no punctuation.
 
     Args:
         conversation: The conversation as it is now.
@@ -30,7 +32,9 @@ class SheetRowCheck:
         self._our_columns = our_columns
 
     def mismatch(self, row: Row, utterance: Utterance, index: int | None) -> str | None:
-        """Return the names of a row's columns that contradict the conversation, or None if all fit.
+        """Return the name of a spreadsheet row's column that contradicts the conversation, or None.
+
+        Two columns that are checked together are both named, as "start and end".
 
         Args:
             row: The sheet's row.
@@ -55,7 +59,10 @@ class SheetRowCheck:
         return None
 
     def _matches_left_and_right(self, cells: Row, utterance: Utterance, index: int) -> bool:
-        """Return whether a word's left and right context match the row's, but for one word."""
+        """Return whether a spreadsheet row's `left` and `right` context match the transcript.
+
+        The row is about the word at `index` in `utterance`. A long context may differ in one word.
+        """
         left = _text_pieces(cells.get("left", ""))
         right = _text_pieces(cells.get("right", ""))
         if not (left or right):
@@ -100,19 +107,28 @@ class SheetRowCheck:
 
     @cached_property
     def _piece_offsets(self) -> list[int]:
-        """The index of each word's first piece among all the pieces, and then their number."""
+        """For each word, how many runs of letters or digits precede it in the conversation.
+
+        A last item gives the total. Text is compared in such runs, which spreadsheets don't alter.
+        """
         return list(accumulate((len(_word_pieces(word)) for word in self._words), initial=0))
 
 
 def is_name_of_speaker(cell: str, conversation: Conversation, code: str) -> bool:
-    """Return whether a cell names a speaker: by her id, or as a person such as `talk1/ANA`."""
+    """Return whether a spreadsheet cell names the speaker whose id is `code`.
+
+    The cell may hold that id, or a corpus-wide name such as `talk1/ANA`.
+    """
     if _is_same_text(cell, conversation.person(code)):
         return True
     return any(_is_same_text(speaker_id(name), code) for name in (cell, cell.rpartition("/")[2]))
 
 
 def _matches_word(word: str, word_before: str | None, utterance: Utterance, index: int) -> bool:
-    """Return whether a row's word or phrase, and any word before it, are at this index."""
+    """Return whether an utterance has a spreadsheet row's word or phrase at `index`.
+
+    If `word_before` is given, the preceding word in the utterance must match it too.
+    """
     if not 0 <= index < len(utterance.words):
         return False
     phrase = " ".join(utterance.words[index : index + 1 + word.count(" ")])
@@ -143,14 +159,17 @@ def _is_in_utterance(context: str, utterance: Utterance) -> bool:
 
 
 def _is_same_text(cell: str, text: str) -> bool:
-    """Return whether a cell holds a text, even if a spreadsheet made it a number or TRUE."""
+    """Return whether a cell equals `text`, allowing for a spreadsheet's reformatting.
+
+    The spreadsheet may have turned the text into a number, or into TRUE.
+    """
     if cell == text:
         return True
     return _text_pieces(text) in (_text_pieces(cell), _text_pieces(cell.removesuffix(".0")))
 
 
 def _count_differences(expected: list[str], actual: list[str]) -> int:
-    """Count the positions at which two lists differ. If their lengths differ, all do."""
+    """Count the positions at which two lists differ; `len(expected)` if their lengths differ."""
     if expected == actual:
         return 0
     if len(expected) != len(actual):

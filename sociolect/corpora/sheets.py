@@ -107,7 +107,7 @@ def generated_columns(columns: Collection[str]) -> set[str]:
 
 
 def is_prediction_column(name: str) -> bool:
-    """Return whether a column name is reserved in a label model's table of predictions."""
+    """Return whether sociolect writes a column of this name in a table of predicted labels."""
     return name in _PREDICTION_COLUMNS or name.startswith(CLASS_PROBABILITY)
 
 

@@ -73,7 +73,11 @@ def source_name(source: Source, setting: str) -> str:
 
 
 def save_snapshot(setting: str, extension: str, lines: Iterable[str]) -> str:
-    """Write lines to a temporary file, named by a setting and their hash, and return its name."""
+    """Save in-memory data, given as lines of text, to a temporary file, and return its name.
+
+    The name is made of `setting` (the option that was given the data, such as `speakers`), a hash
+    of the content, and `extension`.
+    """
     folder = temporary_folder() / IN_MEMORY
     draft = folder / uuid4().hex
     digest = sha256()

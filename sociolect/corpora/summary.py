@@ -89,7 +89,10 @@ def summarise_corpus(
 def _count_conversations(
     conversations: Iterable[Conversation], languages: Sequence[str] | None, doubts: CorpusWarnings
 ) -> Summary:
-    """Count a corpus in one pass. Only conversations with language tags are kept in memory."""
+    """Return a corpus's summary counts in one pass, and add each conversation to `doubts`.
+
+    `doubts` collects data-quality warnings. Only conversations with language tags stay in memory.
+    """
     summary = Summary()
     headcount = Headcount()
     tagged_conversations = []

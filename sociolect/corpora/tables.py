@@ -31,7 +31,7 @@ class MissingColumnError(SociolectError):
 
 
 class _Header(NamedTuple):
-    """A line that may be a table's header, with our name for each of its cells."""
+    """A candidate header line of a table: its line number, and its normalised column names."""
 
     line: int
     columns: list[str]
@@ -79,7 +79,7 @@ def written_headers(path: Path, required: Sequence[str], reading: Reading) -> di
 
 
 def _column_renames(reading: Reading) -> dict[str, str]:
-    """Map each header that the user gave in `columns` to our name for that column."""
+    """Map each header that the user gave in the `columns` option to its standard column name."""
     columns = reading.columns or {}
     headers = {column_name(name): str(header) for name, header in columns.items()}
     if ids_are_people(reading):  # the column stays the speakers'
@@ -103,14 +103,20 @@ def _read_cells(
 
 
 def _column_names(headers: Iterable[str], renames: Mapping[str, str]) -> list[str]:
-    """Return our name for each header. One whose name a renamed column takes gets `original_`."""
+    """Normalise a table's headers to column names, and apply `renames`.
+
+    A column whose name is taken over by a renamed one gets the prefix `original_`.
+    """
     names = list(map(column_name, headers))
     new_names = {renames[name] for name in names if name in renames}
     return [renames.get(name, f"original_{name}" if name in new_names else name) for name in names]
 
 
 def _find_header(path: Path, candidates: Iterable[_Header], required: Sequence[str]) -> _Header:
-    """Return the first candidate with all the required columns, or raise about the closest one."""
+    """Return the first candidate header line that has all the required columns.
+
+    If none has, raise an error about the line that lacks the fewest.
+    """
     closest_line = 1
     fewest_missing = list(required)
     for header in candidates:
@@ -213,7 +219,10 @@ def _sheet_headers(
 def _rows_from_cells(
     path: Path, lines: NumberedRows, required: Sequence[str], renames: Mapping[str, str]
 ) -> Iterator[tuple[int, Row]]:
-    """Name each row's cells by the header, which is the first row. A short row gets empty cells."""
+    """Yield each data row's line number and its cells by column name.
+
+    The first of `lines` is the header. A short row is padded with empty cells.
+    """
     header_line, header = next(lines)
     columns = _column_names(header, renames)
     missing = [name for name in required if name not in columns]
@@ -234,7 +243,10 @@ def _rows_from_cells(
 
 
 def _irregular_row(path: Path, line: int, columns: Sequence[str], cells: Sequence[str]) -> Row:
-    """Name the cells of a row that doesn't match its header, and raise if text has no column."""
+    """Return a row's cells by column name, where the cells and headers don't pair up exactly.
+
+    Missing cells become empty. Raise if text stands in a column without a header.
+    """
     row = dict.fromkeys(filter(None, columns), "")
     for index, cell in enumerate(map(str.strip, cells)):
         if index < len(columns) and columns[index]:
@@ -304,7 +316,7 @@ def _json_records(path: Path, encoding: str) -> _NumberedRecords:
 
 
 def _columns_to_records(columns: Mapping[str, Mapping[str, object]]) -> list[dict[str, object]]:
-    """Turn values by column and then by row into a record for each row."""
+    """Convert a table stored as {column: {row: value}} to a list with a dict for each row."""
     records: dict[str, dict[str, object]] = {}
     for name, column in columns.items():
         for row_key, value in column.items():
@@ -338,7 +350,10 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[obje
 def write_escaped_table(
     path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]
 ) -> None:
-    """Write CSV from cells whose formulas have been escaped already. The header is escaped here."""
+    """Write CSV from rows that are already escaped against spreadsheet formula injection.
+
+    Only the header is escaped here.
+    """
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(escape_formula, columns))

@@ -22,11 +22,14 @@ _TAGGED_WORD = re.compile(r"(.+)/([^/\d][^/]*)(?:/([01](?:\.\d+)?))?")
 
 
 class TagConflictError(Exception):
-    """A person has given a word one language in the transcript, and another in our tier."""
+    """A word's manual language tag in the transcript conflicts with its manual tag in a tier.
+
+    The tier is the one that the `tag` command adds to CHAT and ELAN files.
+    """
 
 
 class _TaggedWord(NamedTuple):
-    """One entry of the tier, such as `my/eng/0.99`."""
+    """A word with its language tag and any model's confidence, written as `my/eng/0.99`."""
 
     word: str
     tag: str
@@ -34,7 +37,10 @@ class _TaggedWord(NamedTuple):
 
 
 def tier_text(utterance: Utterance) -> str:
-    """Return an utterance's tier of tags: each word with its tag and any model's confidence."""
+    """Format an utterance's language tags for a CHAT or ELAN tier, as `my/eng/0.99 casa/spa`.
+
+    Each word has its tag and, if a model gave the tag, the model's confidence.
+    """
     confidences = utterance.confidences or (None,) * len(utterance.words)
     entries = []
     for word, tag, confidence in zip(
@@ -50,7 +56,7 @@ def has_tier_entries(text: str) -> bool:
 
 
 def is_tier_of_tags(text: str, words: Sequence[str]) -> bool:
-    """Return whether a tier's text holds language tags for these words, as `tag` writes them.
+    """Return whether a tier's text holds the `tag` command's language tags for these words.
 
     The tier's name isn't enough, because a user's own tier may have the same one.
     """
@@ -64,7 +70,9 @@ def is_tier_of_tags(text: str, words: Sequence[str]) -> bool:
 
 
 def apply_tag_tier(utterance: Utterance, text: str, reading: Reading) -> Utterance:
-    """Return an utterance with the language tags of its tier. A word edited since gets none.
+    """Return an utterance with the language tags that the `tag` command stored in a tier.
+
+    A word that was edited after tagging gets no tag from the tier.
 
     Args:
         utterance: It has only the tags that the transcript marks. Those override a model's.
@@ -105,7 +113,7 @@ def apply_tag_tier(utterance: Utterance, text: str, reading: Reading) -> Utteran
 
 
 def _parse_tier(text: str) -> list[_TaggedWord]:
-    """Parse a tier's tagged words, and ignore anything else in it."""
+    """Parse the word/language/confidence entries in a tier's text, and ignore anything else."""
     entries = []
     for match in filter(None, map(_TAGGED_WORD.fullmatch, text.split())):
         word, tag_text, confidence_text = match.groups()
@@ -117,9 +125,10 @@ def _parse_tier(text: str) -> list[_TaggedWord]:
 
 
 def _transcript_tags_by_letter(utterance: Utterance, entries: Sequence[_TaggedWord]) -> list[str]:
-    """Return, for each entry, the transcript's tag of the word in which that entry starts.
+    """Return the transcript's own language tag for each word in `entries`, the tagger's output.
 
-    They are matched by letter, because the tagger may have split words.
+    The tagger may have split words, so each entry is matched by letter offset to the transcript's
+    word in which it starts.
     """
     tag_of_letter = [
         tag
@@ -135,7 +144,7 @@ def _transcript_tags_by_letter(utterance: Utterance, entries: Sequence[_TaggedWo
 
 
 def _align_with_words(entries: Sequence[_TaggedWord], words: Sequence[str]) -> list[_TaggedWord]:
-    """Return an entry for each word of an utterance that was edited after it was tagged.
+    """Align stored language tags with an utterance's edited words, giving one entry a word.
 
     A new word has an empty tag with confidence 0, since no person gave it.
     """

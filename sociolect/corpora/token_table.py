@@ -44,7 +44,7 @@ class TokenTable:
         return DataFrame(columns | {self.speaker: self.cells[self.speaker]})
 
     def speaker_level_columns(self) -> list[str]:
-        """List the columns that describe the speaker, since they never vary within one."""
+        """List the columns that describe speakers: those that are constant within each speaker."""
         most_values = self.cells.groupby(self.speaker).nunique().max()
         return list(most_values.index[most_values == 1])
 
@@ -69,7 +69,10 @@ class TokenTable:
 
 
 def read_token_table(table: Source, speakers: Source | None, reading: Reading) -> TokenTable:
-    """Read one table of tokens, and add the columns of any table of speakers."""
+    """Read a table with a row for each token of a linguistic variable.
+
+    If `speakers` names a speaker table, its columns are joined on.
+    """
     for option in reading.settings():
         if option not in _TABLE_OPTIONS:
             raise SociolectError(
@@ -102,7 +105,7 @@ def read_token_table(table: Source, speakers: Source | None, reading: Reading) -
 
 
 def _with_missing_values(cells: DataFrame) -> DataFrame:
-    """Remove the apostrophes that guard formulas, and turn cells such as "NA" into NaN."""
+    """Turn cells such as "NA" into NaN, and remove apostrophes that escape spreadsheet formulas."""
     cells = cells.map(unescape_formula, na_action="ignore").astype(object)
     return cells.mask(cells.isin(MISSING))
 

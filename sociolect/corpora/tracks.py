@@ -17,8 +17,9 @@ _CONVERSATION_AND_SPEAKER = re.compile(r"(.+)[_-](.+)")  # as in talk1_ana
 
 
 def join_tracks(tracks: Iterable[FileConversation], reading: Reading) -> Iterator[FileConversation]:
-    """Merge the tracks of each folder, or those named alike, as `reading.join_files` says.
+    """Merge single-speaker transcript files into conversations, ordering utterances by time.
 
+    `reading.join_files` says whether files are grouped by folder or by the start of their names.
     Each conversation is yielded with the first of its files.
     """
     if reading.join_files not in ("folder", "name"):
@@ -40,7 +41,11 @@ def join_tracks(tracks: Iterable[FileConversation], reading: Reading) -> Iterato
 
 
 def _conversation_and_speaker(file: Path, join_by: str) -> tuple[str, str]:
-    """Return the names that a track's path gives to its conversation and its speaker."""
+    """Return the conversation name and speaker name that a single-speaker file's path gives.
+
+    If `join_by` is "folder", they are the folder's name and the file's. Otherwise the file's name
+    holds both, as `talk1_ana` does.
+    """
     if join_by == "folder":
         return file.absolute().parent.name, stem(file)
     match = _CONVERSATION_AND_SPEAKER.fullmatch(stem(file))
@@ -62,7 +67,7 @@ def _check_track(file: Path, track: Conversation) -> None:
 
 
 def _merge_tracks(name: str, tracks: Mapping[str, Conversation]) -> Conversation:
-    """Make one conversation of tracks, with their utterances in order of time.
+    """Merge single-speaker transcripts into one conversation, with utterances in time order.
 
     `tracks` are keyed by the speaker in each file's name. That becomes the speaker's id if the file
     gives none, or gives the same as another file.
@@ -98,7 +103,10 @@ def _merge_tracks(name: str, tracks: Mapping[str, Conversation]) -> Conversation
 
 
 def _with_speaker(utterance: Utterance, code: str) -> Utterance:
-    """Give an utterance, and any untranscribed turn before it, to a speaker, with no `reply_to`."""
+    """Return the utterance reassigned to the speaker id `code`, with its `reply_to` cleared.
+
+    Any untranscribed turn just before it is reassigned too.
+    """
     annotations = dict(utterance.annotations)
     if utterance.gap:
         annotations[GAP] = code

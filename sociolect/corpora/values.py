@@ -129,7 +129,7 @@ def age_in_years(cell: str) -> float | None:
 
 
 def is_quantity(name: str, cells: Collection[str]) -> bool:
-    """Return whether a column's numbers measure something, and aren't codes such as 1, 2 and 3."""
+    """Return whether a column's numbers are measurements, not category codes like 1, 2 and 3."""
     if _words_in_name(name) & _CATEGORY_WORDS:
         return False
     numbers = read_numbers(name, cells)
@@ -152,7 +152,7 @@ def _words_in_name(name: str) -> set[str]:
 
 
 def has_leading_zeros(cells: Iterable[str]) -> bool:
-    """Return whether any cell is written like 007, which makes its column one of codes."""
+    """Return whether any cell has a leading zero, as 007, which marks its column as categorical."""
     return any(re.match(r"0\d", cell) for cell in cells)
 
 

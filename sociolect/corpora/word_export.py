@@ -71,7 +71,10 @@ def write_words(
 
 
 def is_table_of_tags(path: Path) -> bool:
-    """Return whether a CSV file has the header of the table that `tag` writes for correction."""
+    """Return whether a CSV file is a table of language tags from the `tag` command.
+
+    That table is written for manual correction, and is recognised by its header.
+    """
     if not path.is_file() or path.suffix.lower() != ".csv":
         return False
     with path.open("rb") as file:
@@ -94,12 +97,14 @@ def write_tagged_words(
     spellings: Mapping[str, str],
     knows_people: bool,
 ) -> None:
-    """Write the tagger's table of words, with all that `read_corpus` needs to read the corpus back.
+    """Write a table of words and their language tags, for a user to correct.
+
+    It holds all that `read_corpus` needs to read the corpus back.
 
     Args:
         path: A `.csv` or `.xlsx` file.
         conversations: The tagged corpus.
-        language_pair: The languages that `switch` is about.
+        language_pair: The two languages between which the `switch` column marks switches.
         spellings: The user's own spelling of each tag that has one.
         knows_people: Whether to fill in `person`. Left empty, it is asked for when it matters.
     """
@@ -143,7 +148,10 @@ def _tagged_word_cells(
     spellings: Mapping[str, str],
     annotations: Sequence[str],
 ) -> Iterator[dict[str, object]]:
-    """Yield each word's cells of the tagger's table, by column."""
+    """Yield each word's row, by column name, for the table of language tags that users correct.
+
+    `spellings` maps a tag to the user's own spelling of it, and `annotations` names extra columns.
+    """
     annotation_headers = unique_headers(annotations, _RESERVED_COLUMNS)
     attributes_by_speaker = {
         code: _attribute_cells(conversation, [speaker])
@@ -189,7 +197,7 @@ def _write_csv_or_xlsx(
 
 
 def _attribute_cells(conversation: Conversation, speakers: Iterable[Speaker]) -> dict[str, str]:
-    """Return a conversation's `split` and attributes, and these speakers' attributes, by column."""
+    """Return a conversation's data split and attributes, and speakers' attributes, by column."""
     attributes = dict(conversation.attributes)
     for speaker in speakers:
         attributes.update(speaker.exact_attributes)

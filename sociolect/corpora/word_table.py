@@ -29,7 +29,9 @@ _QUARTILE_COUNT = 4
 
 
 class _UtteranceLinks(NamedTuple):
-    """The indices that link an utterance to the rest of the corpus. Each may be absent, as -1.
+    """The indices that link an utterance to the rest of the corpus; -1 where there is none.
+
+    A role is one speaker in one conversation, and indexes `WordTable.roles`.
 
     Attributes:
         conversation: Its conversation.
@@ -100,12 +102,12 @@ class WordTable:
 
     @cached_property
     def people(self) -> Series:
-        """The person of each role. It is missing for the speaker `UNKNOWN`."""
+        """The corpus-wide identity of each speaker of each conversation; missing for `UNKNOWN`."""
         return self.roles["speaker"].where(self.roles["code"] != UNKNOWN)
 
     @property
     def bystander_count(self) -> int:
-        """How many of the people with a counted utterance hardly speak in any conversation."""
+        """How many people have an utterance selected for analysis, but hardly speak anywhere."""
         people = set(self.people[self.has_selected_utterance].dropna())
         for conversation in self.conversations:
             people -= participants(conversation)
@@ -113,22 +115,25 @@ class WordTable:
 
     @property
     def has_selected_utterance(self) -> Mask:
-        """For each role, whether any of its utterances is counted."""
+        """For each speaker of each conversation, whether any utterance is selected for analysis."""
         return np.isin(self.roles.index, self.utterance_table["role"][self.is_selected])
 
     def selected_words(self, word_indices: Ints) -> Ints:
-        """Return those of the word indices that are in a counted utterance."""
+        """Return those of the word indices whose utterances are selected for analysis."""
         is_counted = self.is_selected[self.utterance_of_word[word_indices]]
         return np.asarray(word_indices[is_counted])
 
     def people_named(self, name: str) -> set[str]:
-        """Return the people whom a name matches, as a code (`CHI`) or as a person (`day1/CHI`)."""
+        """Return the people who match a speaker id (`CHI`) or a corpus-wide name (`day1/CHI`)."""
         ids = self.roles[["code", "speaker"]].map(speaker_id)
         is_match = (ids == speaker_id(name)).any(axis=1)
         return set(self.people[is_match].dropna())
 
     def utterance_locations(self, utterance_indices: Ints) -> DataFrame:
-        """Return each utterance's `conversation`, `utterance` number, `speaker` and `partner`."""
+        """Return a table of each utterance's conversation, number, speaker and addressee.
+
+        The columns are `conversation`, `utterance`, `speaker` and `partner`.
+        """
         roles = self.utterance_table["role"].to_numpy()[utterance_indices]
         partner_roles = self.utterance_table["partner"].to_numpy()[utterance_indices]
         numbers = [self.utterances[index].number for index in utterance_indices]
@@ -142,9 +147,9 @@ class WordTable:
         )
 
     def word_locations(self, word_indices: Ints) -> DataFrame:
-        """Return each word's `conversation`, `utterance`, `position`, `speaker` and `partner`.
+        """Return a table of each word's conversation, utterance, position, speaker and addressee.
 
-        The position is within the utterance, and starts at 1.
+        The addressee's column is `partner`. The position is within the utterance, and starts at 1.
         """
         utterance_indices = self.utterance_of_word[word_indices]
         table = self.utterance_locations(utterance_indices)
@@ -183,7 +188,7 @@ class WordTable:
         return f"… {text}" if word_index - start > CONTEXT_WORDS else text
 
     def right_context(self, word_index: int, stop: int) -> str:
-        """Return a right context: up to 12 words from `word_index` on, and none from `stop`."""
+        """Return the text of up to 12 words from `word_index` on, ending before index `stop`."""
         text = self.text(word_index, min(stop, word_index + CONTEXT_WORDS)).removesuffix(" /")
         return f"{text} …" if stop - word_index > CONTEXT_WORDS else text
 
@@ -194,12 +199,12 @@ def _link_utterances(
     role_indices: Mapping[str, int],
     first_index: int,
 ) -> Iterator[_UtteranceLinks]:
-    """Yield the speaker, the partner and the preceding utterance of each of a conversation's.
+    """Yield the indices of each utterance's speaker, addressee and preceding utterance.
 
     Args:
         conversation: The conversation.
         conversation_index: Its index in the corpus.
-        role_indices: The role of each of its speakers' ids.
+        role_indices: Maps each of its speaker ids to that speaker's row in `WordTable.roles`.
         first_index: The index of its first utterance in the corpus.
     """
     utterances = conversation.utterances
@@ -244,9 +249,9 @@ class RoleAttributes:
     skipped: Counter[str]
 
     def for_utterances(self, word_table: WordTable, utterance_indices: Ints) -> DataFrame:
-        """Return the attributes of each utterance's speaker, conversation and partner.
+        """Return a row for each utterance, with its speaker's and its conversation's attributes.
 
-        The partner's columns start with `partner_`.
+        The addressee's attributes follow, in columns that start with `partner_`.
         """
         roles = word_table.utterance_table["role"].to_numpy()[utterance_indices]
         partner_roles = word_table.utterance_table["partner"].to_numpy()[utterance_indices]
@@ -256,7 +261,10 @@ class RoleAttributes:
         return concat([speaker_rows, partner_rows], axis=1)
 
     def groups(self, name: str) -> Series:
-        """Return each role's group by an attribute: its value or, for a quantity, its quartile."""
+        """Return an attribute's value for each speaker of each conversation, for grouping.
+
+        A numeric value is replaced by its quartile's range.
+        """
         return quartile_groups(self.table[name])
 
 
@@ -273,7 +281,10 @@ def quartile_groups(column: Series) -> Series:
 
 
 def build_role_attributes(word_table: WordTable, reserved: Collection[str]) -> RoleAttributes:
-    """Build the table of each role's attributes. One with a `reserved` name gets a prefix."""
+    """Build a table of attributes with a row for each speaker of each conversation.
+
+    It has both speaker and conversation attributes. A name in `reserved` is prefixed `attribute_`.
+    """
     by_conversation = {
         conversation.id: conversation.attributes for conversation in word_table.conversations
     }
@@ -313,7 +324,10 @@ def prefix_reserved_columns(attributes: DataFrame, reserved: Collection[str]) ->
 
 
 def typed_column(name: str, cells: Iterable[str | None]) -> Series:
-    """Return a column of floats if every value is a number and they aren't codes; else of text."""
+    """Convert cells to a Series of floats if all are numeric measurements, or else of text.
+
+    Numbers that are category codes stay text. The column's `name` helps to tell which they are.
+    """
     column = Series([None if cell in MISSING else cell for cell in cells], dtype=object)
     values = column.dropna().unique()
     if is_quantity(name, values):

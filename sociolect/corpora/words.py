@@ -106,7 +106,11 @@ def _restore_brackets(word: str, token: str) -> str:
 
 @lru_cache(2**17)
 def _split_token(token: str, needs_segmenting: bool) -> Sequence[str]:
-    """Split a token, which has no spaces, into words without punctuation. Stickers stay whole."""
+    """Split a token, which has no spaces, into words without punctuation.
+
+    A Weibo emoticon, written as Chinese in square brackets, stays whole. With `needs_segmenting`,
+    other Chinese is segmented into words.
+    """
     words: list[str] = []
     for part in _STICKER.split(token):
         if _STICKER.fullmatch(part):

@@ -71,7 +71,10 @@ def _cached_sheets(path: Path, modified_time: int) -> Sheets:
 
 
 def _replace_formulas_by_results(path: Path, sheets: Sheets) -> None:
-    """Put each formula's saved result in its place. One with none, or an error, stays as typed."""
+    """Replace each formula in `sheets`, in place, with its result as saved in the workbook.
+
+    A formula with no saved result, or whose result is an error, stays as typed.
+    """
     text_rows = chain.from_iterable(sheets.values())
     result_rows = _workbook_rows(path, formula_results=True)
     for texts, (_, cells) in zip(text_rows, result_rows, strict=True):

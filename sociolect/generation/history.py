@@ -10,7 +10,7 @@ _NO_ROW = -1
 
 
 def earlier_pairs(replies: Replies) -> Ints:
-    """For each row, return the row whose reply is this row's post, or -1 if there is none.
+    """For each post-reply pair, return the index of the pair whose reply is its post, or -1.
 
     Rows are matched by speaker and text, and not by position, so this works in a thread too.
     """

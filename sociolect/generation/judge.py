@@ -27,6 +27,9 @@ _REPLIES_PER_BATCH = 100_000
 class Judge:
     """The classifiers, pivot words and settings with which generated replies are scored.
 
+    A pivot word is one that the bag-of-words classifier needs in order to recognise a style. A
+    scheme is a way of labelling replies with styles, such as by the speaker's gender.
+
     Attributes:
         styles: The styles of the generator's scheme.
         pivot_sets: Pivot words by style code: first for those styles, then for the speaker
@@ -55,7 +58,10 @@ class Judge:
 
 
 def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
-    """Load a judge from the style kit in a folder. If there is no kit there, build one first.
+    """Load the classifiers and pivot words that score generated replies, from a style kit.
+
+    A style kit is a folder of trained style classifiers, their key (pivot) words and their scores.
+    If `folder` has no kit, one is built there first.
 
     Raises:
         SociolectError: If the kit was built from other replies, or lacks the scheme.
@@ -91,7 +97,10 @@ def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
 
 
 def _open_matching_kit(folder: Path, replies: Replies, scheme: Scheme) -> StyleKit:
-    """Open or build the kit in a folder, and raise if it can't score these replies."""
+    """Open the folder of style classifiers (a style kit), building it first if it is missing.
+
+    Raise if it was built from other replies, another split or other styles, or without fastText.
+    """
     if not (folder / "kit.json").exists():
         log.info(
             f"{folder} has no style kit yet. Building the classifiers and pivots for the metrics."
@@ -111,9 +120,10 @@ def _open_matching_kit(folder: Path, replies: Replies, scheme: Scheme) -> StyleK
 
 
 def _write_minimal_kit(replies: Replies, scheme: Scheme, folder: Path) -> None:
-    """Write a style kit with only the classifiers and pivots that a judge needs.
+    """Train and save only the style classifiers and pivot words needed to score generated text.
 
-    For an attribute with two values it has all three schemes, so that recipes can share it.
+    For an attribute with two values, all three ways of labelling styles (speaker, unordered pair,
+    ordered pair) are included, so that several recipes can share the folder.
     """
     settings = StyleSettings(replies.settings, classifiers=["fasttext"], permutations=0)
     if len(replies.values) > 2:
@@ -122,7 +132,7 @@ def _write_minimal_kit(replies: Replies, scheme: Scheme, folder: Path) -> None:
 
 
 def _training_words(replies: Replies, scheme: Scheme) -> frozenset[str]:
-    """Return the set of words in a scheme's training replies."""
+    """Return the set of words in the training replies that have a style label."""
     rows = scheme.rows(replies, TRAIN)
     words: set[str] = set()
     for batch in np.array_split(rows, 1 + len(rows) // _REPLIES_PER_BATCH):
@@ -133,9 +143,11 @@ def _training_words(replies: Replies, scheme: Scheme) -> frozenset[str]:
 def _find_speaker_scheme(
     kit: StyleKit, replies: Replies, scheme: Scheme
 ) -> tuple[str | None, list[int]]:
-    """Return the name of the kit's speaker scheme, and the label in it of each style's speakers.
+    """Find the saved set of style labels that depends on the speaker alone, such as `2-way`.
 
-    The name is None if the kit has no such scheme, or if the styles don't say who is speaking.
+    Return its name and, for each style of `scheme`, the label there of that style's speakers:
+    "woman to man" maps to "female". The name is None if `kit` has no such set, or if the styles
+    don't say who is speaking.
     """
     if scheme.kind == "unordered pair":
         return None, []

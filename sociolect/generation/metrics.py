@@ -104,6 +104,8 @@ def style_accuracy(
 class PivotScores(NamedTuple):
     """Pivot word precision (PWP) and recall (PWR) of a set of replies.
 
+    A pivot word is one that the bag-of-words classifier needs in order to recognise a style.
+
     Attributes:
         precision: The share of all words that are pivots of their reply's style.
         recall: The share of all pivots that are used in a reply of their style.
@@ -120,9 +122,10 @@ class PivotScores(NamedTuple):
 def pivot_scores(
     replies: Sequence[Words], labels: Sequence[int], n_styles: int, pivot_sets: Sequence[Set[str]]
 ) -> PivotScores:
-    """Compute pivot word precision and recall, which are the paper's equations 4 and 5.
+    """Compute pivot word precision and recall: how much replies use their style's key words.
 
-    The first `n_styles` of `pivot_sets` are the styles' own pivots, in the order of their labels.
+    These are equations 4 and 5 of Chen, Zheng and Du (2020). The first `n_styles` of `pivot_sets`
+    are the styles' own pivot words, in the order of their labels.
     """
     word_counts = [Counter[str]() for _ in range(n_styles)]
     for words, label in zip(replies, labels, strict=True):
@@ -153,7 +156,7 @@ def expected_recall(
     pivot_sets: Sequence[Set[str]],
     sample_size: int,
 ) -> Floats:
-    """Compute the expected share of each set of pivots in a random sample of a style's replies.
+    """Compute the expected fraction of each word set that a sample of a style's replies uses.
 
     The result has shape (styles, pivot sets). It is NaN for a style with fewer than `sample_size`
     replies, and for an empty set.
@@ -180,10 +183,11 @@ def _divide_or_nan(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
 
 
 def stored_scorer(rows: object, folder: Path) -> tuple[Scorer, Floats]:
-    """Return a bootstrap scorer of BLEU and length for a saved evaluation, and its cluster sizes.
+    """Return a function that computes BLEU and mean length on bootstrap resamples of a saved run.
 
-    It reads `bleu_counts.csv` in `folder`. `rows` is unused, and is there because every task's
-    scorer has this signature.
+    Also return the number of replies in each cluster that is resampled. The counts are read from
+    `bleu_counts.csv` in `folder`. `rows` is unused, and is there because every task's scorer has
+    this signature.
     """
     path = folder / BLEU_FILE
     if not path.exists():

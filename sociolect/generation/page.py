@@ -48,7 +48,10 @@ _DISPLAY_NAMES = {
 
 
 def generator_page(folder: Path, about: DataDescription, scores: Mapping[str, float]) -> Page:
-    """Build the page of a generator's scores, replies and pivots, from an evaluation's folder."""
+    """Build a generator's report page from the outputs that an evaluation saved in `folder`.
+
+    It shows the scores, the use of each style's key words, and example replies.
+    """
     tables = {table.name: _with_display_names(table) for table in generator_tables(scores, folder)}
     findings = [perplexity_finding(scores)]
     sections: dict[str, list[Block]] = {"Scores": [tables["fit"]]}
@@ -108,7 +111,7 @@ def _perplexity_chart(scores: Mapping[str, float]) -> Chart:
 
 
 def _scores_section(tables: Mapping[str, Table], n_styles: int) -> list[Block]:
-    """Return the table of reply scores with a row for guessing, a note, and the perplexities."""
+    """Build the report's section of reply scores, with a chance baseline, and perplexities."""
     chance = percent_cell(1 / n_styles)
     guessing = ("baseline: guessing the style, %", chance, chance, chance)
     reply_scores = replace(tables["scores"], rows=[*tables["scores"].rows, guessing])
@@ -120,7 +123,10 @@ def _scores_section(tables: Mapping[str, Table], n_styles: int) -> list[Block]:
 
 
 def _pivot_heat_maps(tables: Mapping[str, Table]) -> Iterator[Block]:
-    """Yield heat maps of how much each style's replies use each style's pivot words."""
+    """Yield heat maps of how much each style's replies use each style's pivot words.
+
+    A pivot word is one that the bag-of-words classifier needs in order to recognise a style.
+    """
     cross_style = replace(tables["cross-style"], title="Whose pivots each style's replies use")
     n_leading_columns = 3  # the style, its number of replies and its PWP
     yield heat_map(cross_style, PWR_AXES, ".0f", n_label_columns=n_leading_columns)
@@ -139,7 +145,11 @@ def _length_chart(by_style: ScoresByStyle) -> Chart:
 
 
 def _strength_section(folder: Path) -> list[Block]:
-    """Return the scores at each style strength. A test's page takes them from the validation."""
+    """Build the report section that scores replies at each style strength.
+
+    Strength scales the style's effect on the logits: 0 is no style, and 1 is as trained. Only
+    validation tries several, so the report of a test uses the validation's scores.
+    """
     by_style = ScoresByStyle.read(folder)
     if not (by_style and by_style.strengths):
         by_style = ScoresByStyle.read(folder / "validate")
@@ -177,7 +187,10 @@ def _strength_chart(by_style: ScoresByStyle) -> Chart:
 
 
 def _example_posts(predictions_file: Path) -> Choice:
-    """Return a menu of some posts with their replies, taken from those answered in most styles."""
+    """Build a report's drop-down menu of example posts, each with its generated replies.
+
+    The posts that were answered in the most styles are chosen.
+    """
     predictions = read_output_table(predictions_file)
     posts = [list(replies) for _, replies in groupby(predictions, key=lambda row: row["id"])]
     # A hash breaks the ties, so that no post is picked for its looks.

@@ -34,7 +34,8 @@ class Example:
         other_turns: A random pair's `turns`, to measure how much the right ones help.
         conversation: The name of the conversation that the pair is from.
         earlier: The turns before the post, from the oldest.
-        strengths: Further strengths at which to reply in the human reply's style.
+        strengths: Further style strengths (0 is no style, 1 is as trained) at which to reply in the
+            human reply's style.
     """
 
     id: int
@@ -58,7 +59,11 @@ class Example:
         return len(self.answer_in) > 1
 
     def requests(self) -> Iterator[tuple[int, float | None]]:
-        """Yield the style and strength of each reply to generate. None is the default strength."""
+        """Yield the style label and style strength of each reply to generate for this post.
+
+        Strength scales the style's effect on the logits: 0 is no style, and 1 is as trained. None
+        means the strength in the decoding settings.
+        """
         for style in self.answer_in:
             yield style, None
         for strength in self.strengths:
@@ -93,8 +98,8 @@ class HumanLosses(NamedTuple):
         loss: The sum over the replies' tokens, given each reply's own turns.
         shuffled_loss: The same, given the turns of a random other pair.
         tokens: The number of tokens in those sums.
-        gains: For each counterfactual example, the log-likelihood of its reply in its true style,
-            minus the mean of that in the other styles.
+        gains: For each example that is answered in every style, the log-likelihood of its reply in
+            its true style, minus the mean of that in the other styles.
     """
 
     loss: float
@@ -155,7 +160,7 @@ class ReplyModel(nn.Module):
 
     @property
     def has_strength(self) -> bool:
-        """Return whether the model can reply at strengths other than 1."""
+        """Return whether the style can be weakened or exaggerated: a `strength` other than 1."""
         return True
 
     def truncation_report(self) -> str:
@@ -217,10 +222,11 @@ def group_by_length(sequences: TokenSequences, device: torch.device) -> list[lis
 
 
 def style_gains(examples: Sequence[Example], log_likelihoods: Sequence[Tensor]) -> list[float]:
-    """Return how much likelier each counterfactual example's reply is in its true style.
+    """Return how much higher each human reply's log-likelihood is in its true style than others.
 
     `log_likelihoods` has a (batch,) tensor for the replies' true styles, and then one for each
-    other style. The gain is the first minus the mean of the rest.
+    other style. The gain is the first minus the mean of the rest. Only the examples that are
+    answered in every style (`counterfactual`) are included.
     """
     in_true_style, *in_other_styles = log_likelihoods
     gains = (in_true_style - torch.stack(in_other_styles).mean(dim=0)).tolist()

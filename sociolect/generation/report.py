@@ -49,6 +49,9 @@ class StyleScores(TypedDict):
 class ScoresByStyle:
     """A generator's scores for each style and each strength, as stored in `by_style.json`.
 
+    Strength scales the style's effect on the logits: 0 is no style, and 1 is as trained. ACC is a
+    style classifier's accuracy on the replies.
+
     Attributes:
         pivots_of: The codes of the styles whose pivot words the columns of `cross_pwr` count.
         second_judge: The name of the second style classifier, if there is one.
@@ -74,7 +77,7 @@ class ScoresByStyle:
         return cls(**read_json(path)) if path.exists() else None
 
     def heading(self, score: Score) -> str:
-        """Return a score's heading in a table, with the second classifier named."""
+        """Return a score's table heading, with "a second classifier" replaced by its name."""
         name = CLASSIFIER_TITLES.get(self.second_judge, "a second classifier")
         return score.heading.replace("a second classifier", name)
 
@@ -87,7 +90,7 @@ def generator_summary(folder: Path, scores: Mapping[str, float]) -> Summary:
 
 
 def perplexity_finding(scores: Mapping[str, float]) -> str:
-    """State the model's perplexity on the corpus's replies, after the right and wrong posts."""
+    """State the perplexity of the human replies, given their own posts and given random ones."""
     return (
         f"To the model, the corpus's own replies have a perplexity of {scores['perplexity']:.1f}, "
         f"or {scores['shuffled_perplexity']:.1f} if it is shown the wrong posts."
@@ -137,7 +140,10 @@ def _likelihood_table(scores: Mapping[str, float]) -> Table:
 
 
 def _reply_score_table(scores: Mapping[str, float], by_style: ScoresByStyle) -> Table:
-    """Tabulate each score for the model's, the corpus's and the counterfactual replies."""
+    """Tabulate each score for the generated, the human and the counterfactual replies.
+
+    Counterfactual replies are generated for the same posts in every style.
+    """
     rows: list[list[Cell]] = []
     for key in _REPLY_SCORES:
         if key in scores:
@@ -151,7 +157,10 @@ def _reply_score_table(scores: Mapping[str, float], by_style: ScoresByStyle) -> 
 
 
 def _cross_style_tables(by_style: ScoresByStyle) -> Iterator[Table]:
-    """Yield the tables of how much the replies in each style use each style's pivot words."""
+    """Yield the tables of how much the replies in each style use each style's pivot words.
+
+    A pivot word is one that the bag-of-words classifier needs in order to recognise a style.
+    """
     style_names = [str(Style(**style)) for style in by_style.styles]
     model = by_style.model
     rows: list[list[Cell]] = []
@@ -172,7 +181,10 @@ def _cross_style_tables(by_style: ScoresByStyle) -> Iterator[Table]:
 
 
 def strengths_table(by_style: ScoresByStyle) -> Table:
-    """Tabulate the scores at each style strength, and those of the corpus's own replies."""
+    """Tabulate the scores at each style strength, and those of the corpus's own replies.
+
+    Strength scales the style's effect on the logits: 0 is no style, and 1 is as trained.
+    """
     human_values = by_style.people_at_strengths
     values_by_row = {f"{values['strength']:g}": values for values in by_style.strengths}
     values_by_row["the people"] = human_values

@@ -17,7 +17,7 @@ class Decoding:
     """The settings for generating replies. All of them can be changed after training.
 
     Args:
-        strength: 0 is no style, 1 is the paper's model, and more exaggerates the style.
+        strength: 0 is no style, 1 is the model as trained, and more exaggerates the style.
             `natural` is the strength that the latest `validate` found to match human replies.
         temperature: Divides the logits. 0 always takes the most likely token.
         top_k: Sample from only this many of the most likely tokens.
@@ -57,7 +57,11 @@ class Decoding:
                 raise SociolectError(f"{name} is {getattr(self, name)}, and must be {rule}.")
 
     def with_natural_strength(self, natural_strength: float | None) -> Self:
-        """Replace a strength of "natural" by the run's natural strength; raise if it has none."""
+        """Return these settings with a style strength of "natural" replaced by its number.
+
+        The natural strength is the one at which generated replies' styles are as recognisable as
+        human replies'. Raise if it is needed and is None.
+        """
         if self.strength != "natural":
             return self
         if natural_strength is None:

@@ -104,7 +104,7 @@ class Reply(NamedTuple):
 
     @classmethod
     def from_generated(cls, answer: Answer, judge: Judge) -> Self:
-        """Prepare a generated reply for scoring, by segmenting it as the judge's kit does."""
+        """Prepare a generated reply for scoring, segmented as the style classifiers expect."""
         example = answer.example
         words = segment_generated(answer.text, judge.segmentation, judge.punctuation)
         reference = segment(example.reply, judge.segmentation, judge.punctuation)
@@ -121,10 +121,11 @@ class Reply(NamedTuple):
 def score_replies(
     replies: Sequence[Reply], judge: Judge, fluency: Fluency | None, thorough: bool
 ) -> tuple[dict[str, float], StyleScores]:
-    """Compute every score in docs/generation.md for a set of replies: overall, and by style.
+    """Compute BLEU, diversity, style accuracy, pivot word use and fluency for a set of replies.
 
-    `acc_second` is computed only if `thorough`, and `fluency` only with a model. Otherwise they are
-    NaN.
+    Return the overall scores by name, and the scores by style; docs/generation.md defines them.
+    `judge` holds the style classifiers. A second classifier's accuracy (`acc_second`) is computed
+    only if `thorough`, and `fluency` only with a model. Otherwise they are NaN.
     """
     word_lists = [reply.words for reply in replies]
     labels = [reply.style for reply in replies]
@@ -187,11 +188,12 @@ def _sample_for_fluency(replies: Sequence[Reply]) -> list[str]:
 def natural_strength(
     strengths: Sequence[float], accuracies: Sequence[float], human_accuracy: float
 ) -> float:
-    """Interpolate the strength at which style accuracy (ACC) equals that of the human replies.
+    """Interpolate the style strength at which generated replies are as recognisable as human ones.
 
     `strengths` must be in rising order. Their accuracies are first smoothed by isotonic regression.
     The result is NaN if the human accuracy is outside their range, except that strength 0 is
-    returned if even that exceeds it.
+    returned if even that exceeds it. Accuracy is that of a style classifier. Strength scales the
+    style's effect on the logits: 0 is no style, and 1 is as trained.
     """
     if not strengths or isnan(human_accuracy + sum(accuracies)):
         return nan

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class Generator:
-    """Replies to posts in any style of a trained generator. It needs no corpus and no style kit.
+    """Replies to posts in any style of a trained generator, without the corpus or classifiers.
 
     Args:
         run: A generator's run, or anything else that `open_run` takes.
@@ -31,7 +31,8 @@ class Generator:
 
     Attributes:
         styles: The generator's styles, each with a `code` and a `description`.
-        natural_strength: The strength that matches human replies, if `validate` has found one.
+        natural_strength: The style strength at which its replies' styles are as recognisable as
+            human replies', if `validate` has found one.
 
     Example:
         >>> from sociolect.inference.generator import Generator
@@ -76,7 +77,8 @@ class Generator:
     def style_index(self, style: str) -> int:
         """Return the index in `styles` of a style, given by its code or its description.
 
-        Either half of the code `fm/mf` names that style too.
+        The style `fm/mf` (a woman and a man, whichever is speaking) may be given as `fm` or `mf`
+        too.
         """
         normalised = " ".join(style.split()).casefold()
         for index, (code, description) in enumerate(self.styles):

@@ -25,11 +25,12 @@ class LivePredictor:
     It gives the same probabilities as `predict`.
 
     Args:
-        run: A tree or stream model's run, or anything else that `open_run` takes.
+        run: The run of a tree model, or of a stream model (one that reads a conversation word by
+            word), or anything else that `open_run` takes.
         speakers: For a model with prompts, each speaker's attributes by their id.
 
     Attributes:
-        threshold: The cut-off on the probability that gave the best F1 on the validation part.
+        threshold: The cut-off on the probability that gave the best F1 on the validation set.
 
     Example:
         >>> from sociolect.inference.live import LivePredictor

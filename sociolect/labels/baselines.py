@@ -27,7 +27,11 @@ _SVM_COSTS = (0.01, 0.1, 1.0)  # the values of `C` that validation chooses from
 
 
 class Examples(NamedTuple):
-    """Hold some items, with the task and the windows of the corpus that they come from."""
+    """Hold some utterances or words to classify, with their task and their input windows.
+
+    A window is the model's input for one prediction: the recent dialogue, and any prompt that
+    describes its speakers.
+    """
 
     task: LabelTask
     windows: Windows
@@ -49,10 +53,10 @@ class Examples(NamedTuple):
 def fit_baselines(
     task: LabelTask, windows: Windows, scored: Examples
 ) -> dict[str, PredictionTable]:
-    """Fit both baselines on a task's training part, and tabulate their predictions, by name.
+    """Fit the majority-class and linear SVM baselines, and return their predictions by name.
 
-    The linear model reads the words of the same windows as the label model, and no prompt. If the
-    training part has only one class, there are no baselines.
+    The linear model reads the same windows of dialogue as the label model, and no description of
+    the speakers. If the training split has only one class, there are no baselines.
 
     Args:
         task: The task that the label model was trained on.
@@ -97,9 +101,10 @@ def _make_svm(cost: float) -> LinearSVC:
 
 
 def _item_features(windows: Windows, item: Item) -> Iterator[str]:
-    """Yield the speaker, the last token and all the tokens of each utterance in an item's window.
+    """Yield the linear baseline's string features for one utterance or word to classify.
 
-    Each feature starts with how many utterances back it is from.
+    For each utterance that the model reads, they give its tokens, its last token, and whether it
+    has the item's speaker. Each feature starts with how many utterances back it is from.
     """
     newest_first = reversed(windows.shown(item))
     for distance, (utterance, word_indices) in enumerate(newest_first):

@@ -24,7 +24,11 @@ print(classify(example, truncation=True, max_length={max_tokens}))
 
 
 def made_up_exchange(cuts: Cuts, allowed_values: AllowedValues) -> Conversation:
-    """Make up a question and its answer, by speakers with a value for each prompt attribute."""
+    """Invent a two-utterance conversation, as the example input in a model card.
+
+    Its speakers have a value for each attribute that the model's prompts state. `cuts` has those
+    attributes, with the cut points of the numeric ones.
+    """
     attributes = {}
     for name, cut_points in cuts.items():
         if cut_points:

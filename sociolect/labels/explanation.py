@@ -48,7 +48,7 @@ class LabelExplanation(Explanation):
 
     @classmethod
     def of(cls, removed: PhraseAblation, classes: Classes) -> "LabelExplanation":
-        """Explain a prediction from the probabilities without each of its window's phrases."""
+        """Explain a prediction from the class probabilities with each input phrase removed."""
         window = removed.window
         item = window.boundary
         probabilities = removed.full
@@ -96,7 +96,10 @@ class LabelExplanation(Explanation):
 
     @property
     def attributions(self) -> Sequence[Attribution]:
-        """List what each phrase and attribute adds to that probability. It is `grounds`."""
+        """List what each phrase and speaker attribute adds to the predicted class's probability.
+
+        This is the field `grounds`.
+        """
         return self.grounds
 
     @property
@@ -127,11 +130,11 @@ def explain_item(
     classes: Classes,
     at: str | None,
 ) -> LabelExplanation:
-    """Explain the prediction for one item of a conversation.
+    """Explain the predicted class of one utterance or word (an item) in a conversation.
 
     Args:
         model: Returns a batch's logits.
-        windows_and_encoder: The conversation's windows, and their tokeniser.
+        windows_and_encoder: The model's inputs (windows of the conversation), and their tokeniser.
         items: All the items of the conversation.
         classes: The model's classes.
         at: `U:W` for word W of utterance U, or `U` for that utterance. Where that leaves several

@@ -80,7 +80,8 @@ class Classes:
     def class_index(self, value: str) -> int | None:
         """Return the index of a value's class, or None if it is empty or has no class.
 
-        A value that is no class as written is looked up in any letter case, and then is `OTHER`.
+        A value that matches no class exactly is looked up in any letter case. Failing that, it
+        falls into `OTHER`, the class of pooled rare values, if there is one.
         """
         if not value:
             return None
@@ -133,13 +134,13 @@ class Labels:
         variants: Sequence[str] | None,
         sheet_columns: Collection[str],
     ) -> Self:
-        """Collect the values of an annotation, or the tokens of some variants.
+        """Collect a corpus's labels: an annotation's values, or which variant each token is.
 
         Args:
             word_table: The corpus.
             name: The annotation's name.
             variants: The words to choose between, if the label is `variant`.
-            sheet_columns: The columns of the user's coded sheet of tokens, if there is one.
+            sheet_columns: The columns of the user's spreadsheet of coded tokens, if there is one.
         """
         annotations = Annotations(word_table, Counter())
         if variants:
@@ -227,7 +228,7 @@ class Labels:
         )
 
     def items(self, classes: Classes, conversations: Mapping[str, Conversation]) -> list[Item]:
-        """Make an item of each value, in the order spoken.
+        """Return an `Item`, an utterance or word to classify, for each label, in spoken order.
 
         Args:
             classes: The model's classes.
@@ -289,7 +290,10 @@ def with_punctuation_only_utterances(
 def with_written_punctuation(
     spoken: Mapping[str, Conversation], written: Mapping[str, Conversation]
 ) -> dict[str, Conversation]:
-    """Restore the punctuation of each utterance that has lost nothing else, such as a note.
+    """Return the corpus with its utterances' punctuation restored from the source files.
+
+    An utterance that has lost more than punctuation, such as a transcriber's note, is left as it
+    is.
 
     Args:
         spoken: The corpus without punctuation.
@@ -328,7 +332,11 @@ def _has_annotation(word_table: WordTable, name: str) -> bool:
 def _unknown_label_error(
     word_table: WordTable, name: str, annotations: Annotations
 ) -> SociolectError:
-    """Return the error for a label that is no annotation: a speaker's attribute, or a typo."""
+    """Return the error for a `data.label` that names no annotation in the corpus.
+
+    The message says if it is a speaker's attribute. Otherwise it may be a typo, so the annotations
+    are listed.
+    """
     attribute = name.removeprefix("partner_")
     is_attribute = any(attribute in speaker.attributes for speaker in word_table.speakers)
     if is_attribute or name in ("speaker", "person", "partner"):

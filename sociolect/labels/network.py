@@ -21,7 +21,11 @@ from sociolect.prediction.windows import WindowBatch
 
 
 class ClassifierNetwork(nn.Module):
-    """Classify a window with a sequence classifier, and run the paper's LIL on its last states."""
+    """Classify a text with a transformers sequence classifier, and estimate phrases' relevance.
+
+    The estimates come from the locally interpretable layer (LIL) of Ostapenko et al. (2022), which
+    reads the classifier's last hidden states.
+    """
 
     def __init__(self, encoder: PreTrainedModel, class_names: Sequence[str]) -> None:
         super().__init__()
@@ -34,7 +38,10 @@ class ClassifierNetwork(nn.Module):
         return cast(PreTrainedModel, self.classifier.base_model)
 
     def forward(self, batch: WindowBatch) -> Logits:
-        """Compute each window's logits, and LIL's without each phrase."""
+        """Return each input's class logits, and an estimate of them with each phrase removed.
+
+        The estimates come from the locally interpretable layer (LIL).
+        """
         states, logits = _run_classifier(self.classifier, batch)
         with torch.autocast(states.device.type, enabled=False):
             window_state = masked_mean(states, batch.averaged[:, None])
@@ -43,10 +50,11 @@ class ClassifierNetwork(nn.Module):
 
 
 class FaithfulClassifierNetwork(FaithfulLil):
-    """Classify a window with a sequence classifier, with a LIL that is trained on real removals.
+    """Classify a text with a sequence classifier, and learn the effect of removing each phrase.
 
-    LIL needs a class's log odds from any mean of states, which the classifier's own head doesn't
-    give. So `head` is a linear probe here, which learns to copy the classifier.
+    The head that estimates those effects, the locally interpretable layer (LIL), is trained on real
+    removals. It needs a class's log odds from any mean of hidden states, which the classifier's own
+    head doesn't give. So `head` is a linear probe here, which learns to copy the classifier.
     """
 
     def __init__(self, encoder: PreTrainedModel, class_names: Sequence[str]) -> None:
@@ -60,13 +68,20 @@ class FaithfulClassifierNetwork(FaithfulLil):
         return cast(PreTrainedModel, self.classifier.base_model)
 
     def lil_parameters(self) -> list[nn.Parameter]:
-        """List the weights that only LIL's loss trains: its own, and the probe's."""
+        """List the weights of the phrase-relevance head (LIL) and of the linear probe it reads.
+
+        Only LIL's loss trains them.
+        """
         return [*self.lil_head.parameters(), *self.head.parameters()]
 
     def losses(
         self, batch: WindowBatch, collate: Collate, class_weights: Tensor | None = None
     ) -> Losses:
-        """Compute the prediction's cross-entropy, and the errors of LIL and of the probe."""
+        """Return the classification loss, and the loss of the phrase-relevance head (LIL).
+
+        LIL's is its error on the effect of removing phrases, plus that of the linear probe that
+        learns to copy the classifier.
+        """
         states, logits = self._states_and_logits(batch)
         with torch.autocast(states.device.type, enabled=False):
             window_state = masked_mean(states.detach(), batch.averaged[:, None])[:, 0]
@@ -102,7 +117,7 @@ def copy_known_classes(
 
 
 def _output_layers(network: nn.Module) -> list[str]:
-    """Name the linear layers that have an output for each class."""
+    """List the names of a network's linear layers that have an output for each class."""
     linear_layers = [
         name for name, layer in network.named_modules() if isinstance(layer, nn.Linear)
     ]

@@ -54,7 +54,7 @@ def label_page(folder: Path, about: DataDescription, scores: Mapping[str, float]
 
 
 def _scores_chart(results: LabelResults) -> Chart:
-    """Draw the headline score and macro F1 of the model and of each baseline."""
+    """Draw a bar chart of the main score and macro F1 of the model and of each baseline."""
     values = []
     for key in dict.fromkeys([results.headline, "f1"]):
         title = find_score(key, "label").title
@@ -69,7 +69,7 @@ def _scores_chart(results: LabelResults) -> Chart:
 
 
 def _attribute_charts(results: LabelResults) -> list[Chart]:
-    """Return a chart of the fall in the score when each attribute is shuffled, if any was."""
+    """Chart the drop in score when each speaker attribute is shuffled; [] if none was."""
     if not results.falls:
         return []
     values = [
@@ -95,7 +95,10 @@ def _confusion_heat_map(results: LabelResults, confusion: Table) -> Block:
 
 
 def _examples_section(results: LabelResults) -> list[Block]:
-    """Return a menu of explained predictions, each with its input text and its attributions."""
+    """Return the report section of explained predictions, which a reader picks from a menu.
+
+    Each has its input text and its attributions.
+    """
     if not results.examples:
         return []
     introduction = (

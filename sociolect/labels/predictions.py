@@ -22,7 +22,7 @@ _DECIMALS = 7  # of a probability in a file
 
 
 class LabelPrediction(NamedTuple):
-    """A prediction holds a label model's probability of each class for one item.
+    """Hold a label model's probability of each class for one utterance or word.
 
     Attributes:
         window: The model's input.
@@ -56,7 +56,11 @@ class LabelPrediction(NamedTuple):
 
 
 def label_predictions(batch: WindowBatch, logits: Logits) -> list[LabelPrediction]:
-    """Return the prediction for each window of a batch, with its top phrases by LIL's relevance."""
+    """Return a prediction for each input of a batch, with its most relevant phrases.
+
+    Relevance comes from the locally interpretable layer (LIL), which estimates the effect of
+    removing each phrase.
+    """
     probabilities = logits.full.softmax(dim=-1).tolist()
     phrases = map(top_phrases, batch.phrases, logits.relevance().tolist())
     return list(map(LabelPrediction, batch.windows, probabilities, phrases))
@@ -69,14 +73,14 @@ def item_table(
     classes: Classes,
     cluster: Callable[[Item], str],
 ) -> PredictionTable:
-    """Tabulate the classes that are predicted for some items, in order to score them.
+    """Put the true and predicted classes of some utterances or words in a table for scoring.
 
     Args:
         items: The items, with their labels.
         predicted: The name of each one's predicted class.
         probability: Each one's probability of the first class, which is used if there are two.
         classes: The model's classes.
-        cluster: Returns the name of the cluster that an item is resampled with.
+        cluster: Returns the name of an item's bootstrap cluster, such as its speaker.
     """
     return PredictionTable(
         label=[classes.name(item) for item in items],
@@ -90,7 +94,10 @@ def item_table(
 def prediction_table(
     predictions: Sequence[LabelPrediction], classes: Classes, cluster: Callable[[Item], str]
 ) -> PredictionTable:
-    """Tabulate a model's predictions, rounded as `predictions.csv` has them."""
+    """Put a model's predictions in a table for scoring, rounded as in `predictions.csv`.
+
+    `cluster` returns the name of an item's bootstrap cluster, such as its speaker.
+    """
     return item_table(
         items=[prediction.item for prediction in predictions],
         predicted=[classes.names[prediction.predicted] for prediction in predictions],
@@ -158,7 +165,7 @@ def _word_in_context(words: Sequence[str], index: int) -> dict[str, str]:
 
 
 def label_record(classes: Classes, prediction: LabelPrediction) -> dict[str, object]:
-    """Describe a prediction for `phrases.jsonl`, with the model's input and its top phrases."""
+    """Return a prediction's record for `phrases.jsonl`, with its input and its top phrases."""
     item = prediction.item
     window = prediction.window
     return {

@@ -57,7 +57,7 @@ def _gap_cells(gap: ScoreDifference) -> list[Cell]:
 
 
 def _score_table(results: LabelResults) -> Table:
-    """Tabulate each predictor's headline score with its interval, and then its other scores."""
+    """Tabulate the scores of the model and each baseline, with an interval for the main score."""
     all_keys = dict.fromkeys(row.score for row in results.scores)
     other_keys = [key for key in all_keys if key != results.headline]
     predictors = {row.predictor for row in results.scores}
@@ -109,7 +109,7 @@ def _group_table(results: LabelResults) -> Table:
 
 
 def _attribute_table(results: LabelResults) -> Table:
-    """Tabulate the fall in the headline score when each speaker attribute is shuffled."""
+    """Tabulate the drop in the main score when each speaker attribute is shuffled."""
     score = _score_title(results.headline)
     rows = [
         (fall.name, *_gap_cells(fall), results.lil_tops.get(fall.name)) for fall in results.falls
@@ -162,7 +162,10 @@ def label_findings(results: LabelResults, scores: Mapping[str, float]) -> Iterat
 
 
 def _baseline_finding(results: LabelResults, gain: ScoreDifference) -> str:
-    """Compare the model with one baseline, and name any other score that points the other way."""
+    """Return a sentence on whether the model beats one baseline on the main score.
+
+    A second sentence names any other score that points the other way.
+    """
     value = results.score(gain.name, results.headline).value
     title = _score_title(results.headline)
     baseline = f"{PREDICTOR_NAMES[gain.name]}, whose {title} is {value:.3f}"
@@ -197,7 +200,10 @@ def _interval_excludes_zero(gap: ScoreDifference) -> bool:
 
 
 def _attribute_findings(results: LabelResults) -> Iterator[str]:
-    """Yield a sentence for each attribute whose interval excludes 0, and one for the rest."""
+    """Yield sentences on how much the score drops when each speaker attribute is shuffled.
+
+    Each attribute whose interval excludes 0 has its own sentence, and the rest share one.
+    """
     title = _score_title(results.headline)
     unhelpful = []
     for fall in results.falls:

@@ -49,9 +49,10 @@ class PredictorScore(NamedTuple):
 
 
 class ScoreDifference(NamedTuple):
-    """A difference in the headline score, with its 95% interval and its Holm-corrected p-value.
+    """A difference in the main score, with its 95% interval and its Holm-corrected p-value.
 
-    It is the model's score minus that of the baseline, or with the shuffled attribute, `name`.
+    It is the model's score minus that of the baseline `name`, or minus its own score when the
+    speaker attribute `name` is shuffled.
     """
 
     name: str
@@ -108,8 +109,9 @@ class LabelResults:
         headline: The key of the score that `gains` and `falls` are measured in.
         scores: Every score of the model and of each baseline.
         gains: The model's lead over each baseline.
-        falls: The fall in its score when each attribute is shuffled among the speakers.
-        lil_tops: The share of the prompts in which LIL ranks each attribute first.
+        falls: The drop in its score when each attribute is shuffled among the speakers.
+        lil_tops: The share of the prompts (speaker descriptions) in which the phrase-relevance
+            head, LIL, ranks each attribute first.
         rare_classes: The classes that fewer than three people in the corpus have.
     """
 
@@ -242,7 +244,7 @@ def _parse_example(stored: Stored) -> LabelExplanation:
 
 
 def _rare_classes(task: LabelTask) -> list[str]:
-    """Return the classes that too few people have for a shared report to name them."""
+    """List the classes that so few people have that a report for outsiders must not name them."""
     people = defaultdict(set)
     for item in task.items:
         person = task.conversations[item.conversation].person(item.speaker)
@@ -260,7 +262,10 @@ def _shuffling_differences(
     predictions: Sequence[LabelPrediction],
     shuffled: Mapping[str, Sequence[LabelPrediction]],
 ) -> dict[str, dict[str, Estimate]]:
-    """Estimate the fall in each score when each attribute is shuffled, on the same rows."""
+    """Estimate the drop in each score when each speaker attribute is shuffled among people.
+
+    The scores before and after are of the same rows. The result is by attribute, and then by score.
+    """
     prediction_by_item = {prediction.item: prediction for prediction in predictions}
     differences = {}
     for attribute, after in shuffled.items():
@@ -275,7 +280,10 @@ def _shuffling_differences(
 def _corrected_gaps(
     differences: Mapping[str, Mapping[str, Estimate]], key: str
 ) -> list[ScoreDifference]:
-    """Pick one score from each set of differences, and apply Holm's correction across them."""
+    """Return each comparison's difference in the score `key`, with Holm-corrected p-values.
+
+    `differences` is by comparison (a baseline or a shuffled attribute), and then by score.
+    """
     estimates = {name: by_score[key] for name, by_score in differences.items()}
     tested = [name for name, estimate in estimates.items() if not isnan(estimate.p)]
     corrected = dict(zip(tested, holm_adjust([estimates[name].p for name in tested]), strict=True))

@@ -38,8 +38,9 @@ def main_score_name(score_names: Collection[str]) -> str:
 
 
 def stored_scorer(rows: "DataFrame", folder: Path) -> tuple[Scorer, Ints]:
-    """Make a bootstrap scorer of the rows of a `predictions.csv`, and count each cluster's rows.
+    """Return a bootstrap scoring function for a `predictions.csv`, and its rows per cluster.
 
+    A cluster is a group of rows that the bootstrap resamples together, such as a conversation's.
     Every task's scorer is given the run's `folder`, which this one doesn't need.
     """
     label = rows["label"].to_numpy(str)

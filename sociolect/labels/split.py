@@ -1,7 +1,7 @@
 """Divide a labelled corpus into training, validation and test, by whole people where possible.
 
 The unit that is divided is a *role*: one speaker in one conversation. Only a role's labels go into
-its part. Every utterance stays in the corpus, as context.
+its split. Every utterance stays in the corpus, as context.
 """
 
 from collections import Counter
@@ -39,11 +39,12 @@ class SplitSettings:
     """Hold the settings that say how to split a labelled corpus.
 
     Attributes:
-        lists: The value of `data.split`: the names of the conversations in some parts.
+        lists: The value of `data.split`: the names of the conversations in any of `train`, `val`
+            and `test`.
         lists_are_inherited: Whether those came with a trained model, and not from the user.
-        fold: The cross-validation fold to test on. With one, `lists` only limit which
-            conversations are used, and only if they include `train`.
-        hold_out_people: Whether to keep each person in one part, where the corpus allows.
+        fold: The cross-validation fold to test on. With one, `lists` only limit which conversations
+            are used, and only if they include `train`.
+        hold_out_people: Whether to keep each person in one split, where the corpus allows.
     """
 
     lists: SplitLists | None = None
@@ -54,7 +55,9 @@ class SplitSettings:
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """Describe a model that is being scored or trained further, for the split to respect.
+    """Describe a trained model, so that a new split can avoid testing on its training data.
+
+    The model is being scored or trained further.
 
     Attributes:
         record: The record of the corpus that it was trained on.
@@ -68,13 +71,16 @@ class TrainedModel:
 
 
 class RoleSplit(NamedTuple):
-    """Hold the split of a corpus's roles, and how it relates to a trained model's.
+    """Hold a corpus's train/val/test split by role, and its overlap with a trained model's.
+
+    A role is one speaker in one conversation.
 
     Attributes:
-        parts: Each role's part.
+        parts: Each role's split: `train`, `val` or `test`.
         method: How the roles were divided, in words such as "by person".
-        overlap_warnings: A warning for each given part that has some of the model's training data.
-        has_models_training: Whether the training part is the one that the model learns from. It
+        overlap_warnings: A warning for each specified held-out split that has some of the model's
+            training data.
+        has_models_training: Whether the training split is the one that the model learns from. It
             may not be when a model is scored on another corpus.
     """
 
@@ -85,7 +91,9 @@ class RoleSplit(NamedTuple):
 
 
 class RoleGroups(NamedTuple):
-    """Hold a division of roles into groups, each of which stays in one part.
+    """Hold groups of roles, each of which must stay whole in train, validation or test.
+
+    A role is one speaker in one conversation.
 
     Attributes:
         basis: What no two groups share: "person", "conversation", or "person and conversation".
@@ -103,18 +111,21 @@ class RoleGroups(NamedTuple):
         return sum(size > 0 for size in self.sizes.values())
 
     def can_fill(self, n_folds: int, max_share: float = 1) -> bool:
-        """Check that each fold can get a labelled group, and no group has over `max_share`."""
+        """Check that there are enough labelled groups for `n_folds`, and that none is too large.
+
+        No group may have more than the proportion `max_share` of all the labels.
+        """
         if self.n_labelled < n_folds:
             return False
         return max(self.sizes.values()) <= max_share * self.sizes.total()
 
 
 class _Proposal(NamedTuple):
-    """Hold a split from which a model's training data has yet to be excluded.
+    """Hold a train/val/test split from which a model's training data has yet to be excluded.
 
     Attributes:
-        method: How the roles were divided, in words.
-        given_parts: The held-out parts that must stay exactly as they are.
+        method: How the corpus was divided, in words.
+        given_parts: The held-out splits that must stay exactly as they are.
     """
 
     split: Split
@@ -123,12 +134,16 @@ class _Proposal(NamedTuple):
 
 
 def role_name(conversation: str, speaker: str) -> str:
-    """Return the name of the role that a speaker has in a conversation."""
+    """Return "conversation/speaker", the id of one speaker in one conversation (a role)."""
     return f"{conversation}/{speaker}"
 
 
 def monologues(conversations: Mapping[str, Conversation]) -> dict[str, Conversation]:
-    """Make a conversation of each role's utterances, by which it is recognised under any name."""
+    """Return each speaker's utterances in each conversation as a conversation of their own.
+
+    The keys are "conversation/speaker". By its words, a monologue can be recognised later under any
+    name.
+    """
     by_role = {}
     for name, conversation in conversations.items():
         for speaker in _speakers(conversation):
@@ -142,7 +157,7 @@ def monologues(conversations: Mapping[str, Conversation]) -> dict[str, Conversat
 def recognise_roles(
     record: TrainingCorpusRecord, conversations: Mapping[str, Conversation]
 ) -> CorpusOverlap:
-    """Find the roles of a corpus that were in a model's corpus too.
+    """Find the roles (one speaker in one conversation) that were in a model's corpus too.
 
     Anyone may say "Oh.", so a short role counts only if most of its conversation is recognised too.
     """
@@ -182,12 +197,14 @@ def recognise_roles(
 
 
 class RoleSplitter:
-    """Group a corpus's roles, and choose each one's part. Copies are always in one group.
+    """Assign each role (one speaker in one conversation) to training, validation or test.
+
+    Roles are assigned in groups. Those of duplicate conversations are always in one group.
 
     Args:
         conversations: The corpus.
         label_counts: How many labels each role has.
-        originals: For each conversation, the first that it is a copy of, or else itself.
+        originals: For each conversation, the first that it duplicates, or else itself.
         settings: The user's settings for the split.
     """
 
@@ -213,11 +230,13 @@ class RoleSplitter:
         self._by_conversation = self._group("conversation", by_person=False, by_conversation=True)
 
     def choose_groups(self, n_folds: int | None = None, hold_out_people: bool = True) -> RoleGroups:
-        """Choose the strictest grouping that has enough groups, none of which is too large.
+        """Choose whether to split by person and conversation, by person, or by conversation.
+
+        Return the strictest of those groupings that has enough groups, none of which is too large.
 
         Args:
             n_folds: The number of cross-validation folds, if there are any.
-            hold_out_people: Whether to keep each person in one part, where the corpus allows.
+            hold_out_people: Whether to keep each person in one split, where the corpus allows.
         """
         if hold_out_people:
             n_preferred = max(n_folds or 0, MIN_GROUPS)
@@ -231,7 +250,11 @@ class RoleSplitter:
         return self._by_conversation
 
     def split(self, model: TrainedModel | None = None) -> RoleSplit:
-        """Divide the roles, and hold out none of a model's training data unless a part is given."""
+        """Assign each speaker in each conversation to training, validation or test.
+
+        What `model` was trained on is kept out of validation and test, except where the user or the
+        corpus specifies that split.
+        """
         overlap = CorpusOverlap({}, set())
         if model:
             overlap = recognise_roles(model.record, self._conversations)
@@ -254,11 +277,13 @@ class RoleSplitter:
         )
 
     def _propose_split(self, model: TrainedModel | None, overlap: CorpusOverlap) -> _Proposal:
-        """Divide the roles by the first of these rules that applies.
+        """Assign roles to train, val and test, by the first of these rules that applies.
+
+        A role is one speaker in one conversation.
 
         1. A model that is scored keeps its split, unless the user gives lists or another fold.
         2. Without folds, the split that the lists or the corpus give is used.
-        3. Groups of roles are assigned to the parts, or to the folds.
+        3. Groups of roles are assigned to the three splits, or to the folds.
         """
         settings = self._settings
         fold = settings.fold
@@ -274,10 +299,12 @@ class RoleSplitter:
     def _split_for_scoring(
         self, record: TrainingCorpusRecord, scored_part: str, overlap: CorpusOverlap
     ) -> _Proposal:
-        """Keep the parts that roles had in a model's split, and put new ones in the scored part.
+        """Split a corpus to score a trained model: known roles stay where the model had them.
 
-        A corpus may come with parts. If it is the model's own, each new role takes the part that it
-        is given. If it is another, and gives the scored part, its whole split is used.
+        A role is one speaker in one conversation. New roles go to `scored_part`, which is `val` or
+        `test`, unless the corpus comes with a split. If it is the model's own corpus, each new role
+        then goes where that split puts it. If it is another, and its split has `scored_part`, its
+        whole split is used.
         """
         is_models_corpus = any(
             set(overlap.split.get(part, ())) & set(record.names.get(part, ())) for part in HELD_OUT
@@ -296,7 +323,10 @@ class RoleSplitter:
         return _Proposal(names_by_part(part_of), method)
 
     def _use_given_split(self, given_split: Split) -> _Proposal:
-        """Use a given split, with a fifth of training for each held-out part that it lacks."""
+        """Use the user's or the corpus's split, filling an empty val or test from training.
+
+        Each empty one takes a fifth of the training data.
+        """
         groups = self.choose_groups(hold_out_people=False)
 
         def divide(roles: list[str]) -> Split:
@@ -311,7 +341,10 @@ class RoleSplitter:
         return _Proposal(complete_split(given_split, divide), "by conversation", given_parts)
 
     def _assign_groups(self, previous_split: Split) -> Split:
-        """Assign whole groups of roles to the parts. A group keeps any part that it had before."""
+        """Assign whole groups of roles (speakers in conversations) to train, val and test.
+
+        A group stays where `previous_split` had it.
+        """
         fold = self._settings.fold
         groups = self._groups_for_settings()
         part_of_group = previous_parts(groups.group_of, previous_split)
@@ -334,19 +367,22 @@ class RoleSplitter:
         return self.choose_groups(fold.count if fold else None, self._settings.hold_out_people)
 
     def _describe_method(self) -> str:
-        """Say what the settings divide this corpus by, in words such as "by person"."""
+        """Say how this corpus is split under the settings, in words such as "by person"."""
         if self._given_split and not self._settings.fold:
             return "by conversation"
         return f"by {self._groups_for_settings().basis}"
 
     def _used_roles(self) -> Iterable[str]:
-        """List the corpus's roles, without those that a given split leaves out."""
+        """List the "conversation/speaker" ids, without any that a specified split leaves out."""
         if self._given_split:
             return parts_by_name(self._given_split)
         return self._by_conversation.group_of
 
     def _read_given_split(self) -> Split | None:
-        """List the roles in each part, if the lists or else the corpus itself give the parts."""
+        """Return the split that `data.split` or else the corpus specifies, or None if neither.
+
+        It lists the "conversation/speaker" ids in each of `train`, `val` and `test`.
+        """
         conversations = self._conversations
         lists = self._settings.lists
         split = split_from_lists(conversations, lists) if lists else corpus_split(conversations)
@@ -360,7 +396,11 @@ class RoleSplitter:
         }
 
     def _group(self, basis: str, by_person: bool, by_conversation: bool) -> RoleGroups:
-        """Group the roles that share a person, a conversation, or either of those."""
+        """Group the roles (speakers in conversations) that share a person or a conversation.
+
+        `by_person` and `by_conversation` say which of the two links count, and `basis` names that
+        choice.
+        """
         linked_roles = DisjointSet()
         first_role_of_person: dict[str, str] = {}
         first_role_of_original: dict[str, str] = {}

@@ -33,7 +33,7 @@ _CLUSTER_NOUNS = {
 
 
 class LabelTask:
-    """Hold a corpus's labelled items, divided into training, validation and test.
+    """Hold a corpus's labelled utterances or words (items), split into train, val and test.
 
     Args:
         conversations: The corpus.
@@ -43,13 +43,14 @@ class LabelTask:
         model: The trained model that is being scored or trained further, if any.
 
     Attributes:
-        items: The items that are in any part.
-        parts: Each role's part. A role is one speaker in one conversation.
+        items: The items that are in any of the three splits.
+        parts: Each role's split. A role is one speaker in one conversation.
         split_method: How the roles were divided, in words such as "by person".
-        clusters: The groups of roles that an interval resamples, whatever the folds are and
+        clusters: The groups of roles that the bootstrap resamples, whatever the folds are and
             whatever is held out.
-        overlap_warnings: A warning for each given part that has some of the model's training data.
-        has_models_training: Whether the training part is the one that the model learns from.
+        overlap_warnings: A warning for each specified held-out split that has some of the model's
+            training data.
+        has_models_training: Whether the training split is the one that the model learns from.
     """
 
     def __init__(
@@ -78,7 +79,7 @@ class LabelTask:
         self.items = [item for item in items if _item_role(item) in self.parts]
 
     def required_items_in(self, part: str) -> list[Item]:
-        """Return the items of `train`, `val` or `test`, and raise an error if it has none."""
+        """Return the labelled utterances or words of `train`, `val` or `test`; raise if none."""
         items = self.items_in(part)
         if not items:
             raise SociolectError(
@@ -88,26 +89,29 @@ class LabelTask:
         return items
 
     def items_in(self, part: str) -> list[Item]:
-        """Return the items of `train`, `val` or `test`, which may be none."""
+        """Return the labelled utterances or words of `train`, `val` or `test`, possibly none."""
         return [item for item in self.items if self.parts[_item_role(item)] == part]
 
     def cluster(self, item: Item) -> str:
-        """Return the name of the cluster that an interval resamples an item with."""
+        """Return the name of the bootstrap cluster, such as a speaker, that an item belongs to."""
         return self.clusters.group_of[_item_role(item)]
 
     @property
     def unit(self) -> str:
-        """Return the noun for a cluster in messages, such as "speaker"."""
+        """Return the noun that messages use for a bootstrap cluster, such as "speaker"."""
         return _CLUSTER_NOUNS[self.clusters.basis]
 
     def record(self, earlier: TrainingCorpusRecord) -> TrainingCorpusRecord:
-        """Record each part's roles for a checkpoint, with an earlier model's training data."""
+        """Build a checkpoint's record of which speakers' utterances were in train, val and test.
+
+        The training data in `earlier`, the record of a model being trained further, is kept too.
+        """
         split = names_by_part(self.parts)
         return TrainingCorpusRecord.of(monologues(self.conversations), split, earlier)
 
     @cached_property
     def evidence(self) -> RowSources:
-        """Tabulate each item's person, conversation and part, in the order of `items`."""
+        """Return each labelled item's person, conversation and data split, in `items` order."""
         conversation_ids = [item.conversation for item in self.items]
         people = _number_names(self._person(item) for item in self.items)
         conversations = _number_names(conversation_ids)
@@ -121,7 +125,7 @@ class LabelTask:
         return np.flatnonzero(self.evidence.part == PARTS.index(part))
 
     def warnings(self, part: str) -> list[str]:
-        """List the reasons to doubt a part's scores."""
+        """List warnings about scores on `val` or `test`, such as few speakers or leaked data."""
         scored_items = self.items_in(part)
         training_items = self.items_in("train")
         labels_per_person = self.evidence.rows_per_person(np.arange(len(self.items)), "speakers")
@@ -149,7 +153,7 @@ class LabelTask:
         return warnings
 
     def about(self, corpus: str, part: str) -> DataDescription:
-        """Describe the corpus, its classes and its split, for the scores of one part."""
+        """Describe the corpus, its classes and its split, for a report on `val` or `test`."""
         classes = self.classes
         figures = {"classes": len(classes.names)}
         model_input = "only what came before it" if classes.of_words else "it, with its context"

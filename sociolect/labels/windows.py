@@ -24,10 +24,11 @@ _SECOND_TEXT = 1
 
 
 class ItemWindows(Windows):
-    """Cut the windows of labelled items: `windows[item]` is the one that ends with an item.
+    """Build a label model's inputs: `windows[item]` is the dialogue that ends with an item.
 
-    Whoever says the item is called A, and is described first. Real ids would let the model learn
-    each training speaker by heart, in place of what goes with the speakers' attributes.
+    An item is an utterance or a word to classify. Whoever says the item is called A, and is
+    described first. Real ids would let the model learn each training speaker by heart, in place of
+    what goes with the speakers' attributes.
 
     Args:
         context_words: The most words that are read of an earlier utterance, from its end.
@@ -52,11 +53,14 @@ class ItemWindows(Windows):
             self._prompter_without = {name: prompter.without(name) for name in prompter.cuts}
 
     def prompter_for(self, boundary: Item) -> Prompter | None:
-        """Choose the prompter for an item, which leaves out the item's `omitted_attribute`."""
+        """Return the writer of speaker descriptions that omits this item's `omitted_attribute`."""
         return self._prompter_without.get(boundary.omitted_attribute, self.prompter)
 
     def shown(self, boundary: Point) -> list[tuple[Utterance, range]]:
-        """List the window's utterances, with only the last `context_words` of each earlier one."""
+        """List the utterances that the model reads, each with the indices of the words read.
+
+        Of each utterance before the one being classified, only the last `context_words` are read.
+        """
         *earlier_utterances, items_utterance = super().shown(boundary)
         shortened = [
             (utterance, word_indices[-self.context_words :])
@@ -65,20 +69,24 @@ class ItemWindows(Windows):
         return [*shortened, items_utterance]
 
     def context_length(self, utterance_start: int, words_start: int) -> int:
-        """Count all the characters before the item as context, which could drown a short item.
+        """Return how many leading characters of the dialogue to leave out of mean pooling.
 
-        In a text pair, the item's own "A: " is context too, because the first text has only words.
+        They are all those before the utterance being classified, which could drown a short one. In
+        a text pair, its own "A: " is left out too, because the first text has only words.
         """
         return words_start if self.as_text_pair else utterance_start
 
     def names(self, conversation: str, speakers: Sequence[str]) -> dict[str, tuple[int, str]]:
-        """Rank the window's speakers from the one who spoke last, and name them A, B and so on."""
+        """Map each speaker's code to a rank and a letter: the latest to speak is (0, "A")."""
         latest_first = dict.fromkeys(reversed(speakers))
         return {code: (rank, chr(ord("A") + rank)) for rank, code in enumerate(latest_first)}
 
 
 def text_pair(window: Window[Item]) -> tuple[str, str]:
-    """Write a window as two texts: the item's own words, and then its context and its prompt."""
+    """Write a model's input as two texts: the words to classify, and their context.
+
+    The second text has the earlier utterances, and then the prompt that describes the speakers.
+    """
     dialogue = window.dialogue
     item_text = dialogue.text[dialogue.context :].strip()
     context = dialogue.text[: dialogue.context].strip()
@@ -136,7 +144,7 @@ class TextPairEncoder(WindowEncoder):
 def _phrase_spans(
     window: Window[Item], encoding: BatchEncoding, second_text: str
 ) -> dict[Phrase, tuple[int, int]]:
-    """Find the tokens of each phrase in an encoded text pair, unless truncation has cut it."""
+    """Map each phrase to its (start, stop) tokens in an encoded text pair, unless truncated."""
     spans = {}
     for phrase in (*window.prompt.phrases, *window.dialogue.phrases):
         if phrase.attribute:  # the prompt ends the second text
@@ -158,9 +166,10 @@ def _phrase_spans(
 def with_attributes_omitted(
     items: Sequence[Item], attributes: Sequence[str], random: Random
 ) -> list[Item]:
-    """Mark a fifth of some training items, so that each one's prompt omits a random attribute.
+    """Mark a random fifth of the items so that their speaker descriptions omit one attribute.
 
-    A model that has only seen whole prompts is thrown by any removal, whatever is removed.
+    Each omits a random one of `attributes`. A model that was trained only on whole descriptions is
+    thrown by any removal, whatever is removed.
     """
     marked_items = []
     for item in items:

@@ -20,9 +20,11 @@ FilterValues = str | Sequence[str] | None
 
 
 def count_codes(word_table: TaggedWordTable, annotations: Annotations) -> DataFrame:
-    """Count the switches, stretches, utterances and people that have each value of each code.
+    """Count the switches, stretches, utterances and people with each value of each user code.
 
-    If a model gave any labels, `model_labelled` counts the utterances that have one of those.
+    A code is a column of the user's own annotations, and a stretch is a run of words outside its
+    utterance's main language. If a model gave any labels, `model_labelled` counts the utterances
+    that have one of those.
     """
     word_indices = word_table.unambiguous["word_index"].to_numpy()
     switch_codes = annotations.for_words(word_indices[word_table.switch_rows()])
@@ -86,7 +88,7 @@ def filter_rows(
 
 
 def _check_filter(column: str, values: Sequence[str], tables: Sequence[DataFrame]) -> None:
-    """Raise if none of the tables has a column, or if one of the values is never in it."""
+    """Raise if no table has the column `column`, or if one of `values` never occurs in it."""
     all_columns = {name for table in tables for name in table}
     if column not in all_columns:
         raise SociolectError(

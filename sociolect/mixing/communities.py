@@ -26,14 +26,14 @@ _RESERVED_FOLDERS = ("tables", "model_rows")
 
 
 class CorpusEffect(NamedTuple):
-    """One corpus's estimate of an effect, and the model that gives it."""
+    """One corpus's estimate of a regression effect, and the fitted model that it comes from."""
 
     effect: Effect
     model: Model
 
 
 class Difference(NamedTuple):
-    """An effect in each corpus that has it, by the corpus's name, and a test of their equality."""
+    """One regression effect's estimates by corpus name, and a test of whether they are equal."""
 
     term: str
     estimates: Mapping[str, CorpusEffect]
@@ -54,7 +54,7 @@ class Communities(Analysis):
 
     @property
     def corpus(self) -> DataFrame:
-        """A row of measures for each corpus."""
+        """A table with a row of code-switching counts and indices for each corpus."""
         rows = [
             description.corpus.assign(corpus=name, languages=" ".join(description.languages))
             for name, description in self.descriptions.items()
@@ -63,7 +63,7 @@ class Communities(Analysis):
 
     @property
     def differences(self) -> DataFrame:
-        """A row for each effect in each corpus, with the test of whether the corpora differ."""
+        """A row for each regression effect in each corpus, with a test that the corpora agree."""
         rows = []
         for difference in compare_effects(self.descriptions):
             for name, (effect, _) in difference.estimates.items():
@@ -83,7 +83,10 @@ class Communities(Analysis):
 
     @cached_property
     def amount_model(self) -> Model:
-        """The pooled regression of mixing on the corpus, which allows for utterance length."""
+        """The regression that tests whether the corpora differ in how often utterances are mixed.
+
+        It is fitted to the utterances of all the corpora, and controls for utterance length.
+        """
         tables = []
         for name, description in self.descriptions.items():
             table = description.utterances[["mixed", "clear"]].assign(corpus=name)
@@ -114,7 +117,10 @@ class Communities(Analysis):
 
 
 def by_distinct_name(descriptions: Sequence[Description]) -> dict[str, Description]:
-    """Return the descriptions by their folders' names. A name that is taken gets a number."""
+    """Key each corpus's results by a unique name, which is also that of its output folder.
+
+    A corpus's name gets a number if another corpus has it too, or if it is a reserved folder name.
+    """
     totals = Counter(description.name for description in descriptions)
     n_seen = Counter[str]()
     by_name = {}
@@ -127,7 +133,10 @@ def by_distinct_name(descriptions: Sequence[Description]) -> dict[str, Descripti
 
 
 def compare_effects(descriptions: Mapping[str, Description]) -> list[Difference]:
-    """Test whether the corpora differ in each effect that two of them or more have."""
+    """Test, by Cochran's Q, whether each regression effect differs between the corpora.
+
+    Only the effects that were estimated in two corpora or more are tested.
+    """
     estimates_by_effect: dict[tuple[str, str, str], dict[str, CorpusEffect]] = {}
     for name, description in descriptions.items():
         for term, estimate in _comparable_effects(description):
@@ -143,7 +152,10 @@ def compare_effects(descriptions: Mapping[str, Description]) -> list[Difference]
 
 
 def _comparable_effects(description: Description) -> Iterator[tuple[str, CorpusEffect]]:
-    """Yield the effects that mean the same in any pair of languages, each with a common name."""
+    """Yield one corpus's regression effects that can be compared across language pairs.
+
+    Each comes after a term name that is the same in every corpus, whatever its languages.
+    """
     mixing_model = description.mixing_model
     for name in mixing_model.factors:
         # Unlike `Model.basis_for`, this never takes a simplified model. If only one corpus dropped

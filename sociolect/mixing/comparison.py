@@ -60,17 +60,20 @@ def findings(communities: Communities) -> list[str]:
 
 
 def main_tables(communities: Communities) -> list[Table]:
-    """Make the tables of measures and of effects, with a column for each corpus."""
+    """Make two tables that compare the corpora: code-switching measures, and regression effects."""
     return [_measures_table(communities), _differences_table(communities)]
 
 
 def paper_tables(communities: Communities) -> list[Table]:
-    """Make the main tables, and those of the pooled model."""
+    """Make the publication tables that compare the corpora.
+
+    They give each corpus's measures and effects, and the regression of language mixing on corpus.
+    """
     return [*main_tables(communities), *full_model_tables(pooled_model(communities))]
 
 
 def pooled_model(communities: Communities) -> NamedModel:
-    """Return the regression that compares how much the corpora mix, with its wording."""
+    """Return the regression that compares how much the corpora mix, with phrases to report it."""
     wording = Wording(
         noun="mixing",
         verb="mix",
@@ -81,20 +84,23 @@ def pooled_model(communities: Communities) -> NamedModel:
 
 
 def shared_wording(communities: Communities) -> Wording:
-    """Return the words for the effects that the corpora have in common."""
+    """Return the phrases that name the regression terms in a comparison: the first corpus's."""
     first = next(iter(communities.descriptions.values()))
     return named_models(first).mixing.wording
 
 
 def is_linear(communities: Communities) -> bool:
-    """Return whether the outcome is a measurement from a user's formula, and not mixing."""
+    """Return whether any corpus's main regression is linear, and not logistic.
+
+    That happens when a user's formula has a numeric outcome in place of language mixing.
+    """
     return any(
         description.mixing_model.is_linear for description in communities.descriptions.values()
     )
 
 
 def difference_label(difference: Difference, wording: Wording) -> str:
-    """Return the reader's name for the effect that a difference is about."""
+    """Return a readable label for the regression effect that is compared across corpora."""
     if difference.term == FOLLOWING_TERM:
         return "following the partner's language"
     effect, _ = next(iter(difference.estimates.values()))
@@ -102,7 +108,10 @@ def difference_label(difference: Difference, wording: Wording) -> str:
 
 
 def _pooled_model_sentences(communities: Communities) -> list[str]:
-    """Say whether people mix more in each corpus than in the reference, or why that is unknown."""
+    """Say whether people mix languages more in each corpus than in the reference corpus.
+
+    If the regression couldn't estimate that, its warnings are returned instead.
+    """
     pooled = pooled_model(communities)
     factor = pooled.model.factors.get("corpus")
     if not factor or not factor.effects:
@@ -150,7 +159,7 @@ def _effect_difference_sentences(communities: Communities) -> list[str]:
 
 
 def _measures_table(communities: Communities) -> Table:
-    """Make the table of counts and indices, with a column for each corpus."""
+    """Make the table of code-switching counts and indices, with a column for each corpus."""
     columns = []
     for description in communities.descriptions.values():
         rows = corpus_table(description).rows  # Each is a measure and its value.

@@ -20,7 +20,10 @@ from sociolect.mixing.tagged_words import SWITCH_KINDS, TaggedWordTable
 def list_switches(
     word_table: TaggedWordTable, attributes: RoleAttributes, annotations: Annotations
 ) -> DataFrame:
-    """Return a row for each switch, with its context, its codes and its speaker's attributes."""
+    """Return a concordance table with a row for each code-switch.
+
+    A row has the words on each side, the user's annotations, and the speaker's attributes.
+    """
     words = word_table.unambiguous
     language = words["language"].to_numpy()
     previous_language = words["previous_language"].to_numpy()
@@ -93,7 +96,10 @@ def filter_switches(
 def _resolve_names(
     column: str, names: FilterValues, values: Sequence[str], is_same: Callable[[str, str], bool]
 ) -> list[str]:
-    """Return the values of a column that a user's names match, and raise if one matches none."""
+    """Return those of `values` that match a name that the user typed, as judged by `is_same`.
+
+    If a name matches none, raise an error that calls the values by the name `column`.
+    """
     resolved = []
     for name in as_list(names):
         matches = [value for value in values if is_same(name, value)]

@@ -73,7 +73,10 @@ def choose_languages(
 
 
 def _default_languages(tag_counts: Counter[str], corpus_languages: Sequence[str]) -> list[str]:
-    """Return the first two languages, which are the most used, and any other common one."""
+    """Return a corpus's two most used languages, and any other with 5% of the tagged words.
+
+    `corpus_languages` must be in order from the most used.
+    """
     word_counts: Counter[str | None] = Counter()
     for tag, count in tag_counts.items():
         word_counts[match_language(tag, tuple(corpus_languages))] += count
@@ -85,9 +88,10 @@ def _default_languages(tag_counts: Counter[str], corpus_languages: Sequence[str]
 def _describe_separate_languages(
     conversations: Collection[Conversation], languages: Sequence[str]
 ) -> str:
-    """Return a sentence that names two languages that hardly share a conversation, or "".
+    """Return a sentence naming two languages that rarely occur in one conversation, or else "".
 
-    A corpus with only two languages is always taken for one community.
+    Such a pair suggests that the corpus pools two speech communities. A corpus with only two
+    languages is always taken for one community.
     """
     if len(languages) < 3:
         return ""

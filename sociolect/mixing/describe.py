@@ -69,7 +69,9 @@ def describe(
     out: str | PathLike[str] | None = None,
     **options: Any,
 ) -> Description | Communities:
-    """Measure the mixing in a tagged corpus, list its switches, and test what goes with them.
+    """Measure code-switching in a language-tagged corpus, list the switches, and fit regressions.
+
+    The regressions test which speakers and contexts predict mixed utterances and language choice.
 
     Args:
         corpus: A corpus, as for `read_corpus`. A list of corpora gives `Communities`, and
@@ -81,8 +83,8 @@ def describe(
             about `utterances`, or about `stretches` or `switches` if only they have its columns.
         where: A condition in the notation of R, such as `speaker == "CHI" & age < 3`. Only the
             utterances that meet it are counted and modelled.
-        loans: What to leave out of every measure and model: `"lone"` for all lone items, or some
-            words, or a file of them.
+        loans: What to leave out of every measure and model: `"lone"` for all lone items (single
+            words of another language), or some words, or a file of them.
         out: A folder to save the tables and the report in.
         options: The other arguments of `read_corpus`, such as `conversations` and `codes`.
 
@@ -156,7 +158,10 @@ def compare_descriptions(descriptions: Sequence[Description]) -> Communities:
 def _table_per_corpus(
     option: str, tables: Source | Sources | None, n_corpora: int
 ) -> Sequence[Source | None]:
-    """Return a table for each corpus, from an option that has one for all or a list of them."""
+    """Return a list with a metadata table for each corpus, repeating `tables` if it is just one.
+
+    Raise an error that names `option` if `tables` is a list of the wrong length.
+    """
     if not isinstance(tables, list | tuple):
         return [tables] * n_corpora
     if len(tables) != n_corpora:
@@ -232,7 +237,11 @@ class _PreparedCorpus:
         self.default_attributes = choose_attributes(self._rows, self._attributes.speaker_columns)
 
     def describe(self, common_attributes: Collection[str]) -> Description:
-        """Make every table, and fit the models with the attributes that all the corpora share."""
+        """Compute the corpus's code-switching tables and regressions, as a `Description`.
+
+        The default regressions use only `common_attributes`: the speaker attributes that every
+        corpus in the comparison can support.
+        """
         word_table = self._word_table
         attributes = self._attributes
         annotations = self._annotations
@@ -300,7 +309,7 @@ class _PreparedCorpus:
         )
 
     def _speaker_attributes(self) -> DataFrame:
-        """Return the attributes of each person who has a selected utterance."""
+        """Return the attributes of each person with an utterance that passes the user's filter."""
         columns = list(self._attributes.speaker_columns)
         by_role = self._attributes.table.loc[self._word_table.has_selected_utterance, columns]
         return by_role.groupby(self._word_table.people, sort=False).first().reset_index(drop=True)
@@ -320,7 +329,9 @@ class _PreparedCorpus:
         return build_timelines(word_table, word_indices, languages, len(word_table.languages))
 
     def _private_values(self, model_rows: DataFrame) -> PrivateValues:
-        """Find the rare values of the attributes, the codes, and the columns of a user's formula.
+        """Find the values so rare that they could identify someone, which shared reports hide.
+
+        They are looked for in speaker attributes, the user's annotations, and a formula's columns.
 
         Args:
             model_rows: The table that the model of mixing was fitted to.
@@ -348,6 +359,8 @@ class _PreparedCorpus:
 
     def _fit_formula(self, formula: str, tables_by_unit: Mapping[str, DataFrame]) -> Model:
         """Fit a user's formula to the utterances, or else to the table that has its columns.
+
+        That is the table of switches, or of stretches (runs of words in another language).
 
         Args:
             formula: The formula, in the notation of R.

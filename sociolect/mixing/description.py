@@ -35,7 +35,10 @@ _CSV_TABLES = (
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Description(CorpusAnalysis):
-    """The results of `describe` for one corpus. Its tables are DataFrames: see docs/mixing.md.
+    """The code-switching measures, concordance and regressions of one corpus, from `describe`.
+
+    Its tables are DataFrames: see docs/mixing.md. An utterance's host language is its commonest
+    one, and a lone item is a single word of another language.
 
     Attributes:
         name: The corpus's name, for files.
@@ -87,12 +90,15 @@ class Description(CorpusAnalysis):
 
     @property
     def effects(self) -> DataFrame:
-        """The odds ratios of `mixing_model`."""
+        """The odds ratios in the regression of whether an utterance mixes languages.
+
+        If a formula was given, they are that model's effects.
+        """
         return self.mixing_model.effects
 
     @property
     def language_choice(self) -> DataFrame:
-        """The odds ratios of `choice_model`."""
+        """The odds ratios in the regression of whether a reply is in the second language."""
         return self.choice_model.effects
 
     def concordance(
@@ -109,7 +115,8 @@ class Description(CorpusAnalysis):
         Args:
             word: The word just before the switch or just after it, in any letter case.
             speaker: Who makes the switch, as `MAR`, or as `sastre1/MAR` where codes repeat.
-            kind: `inside`, `own`, `across` or `gap`.
+            kind: `inside` an utterance, between a speaker's `own` utterances, `across` speakers, or
+                after a `gap` (another speaker's untranscribed turn).
             direction: The two languages, as `eng>spa` or `eng-spa`.
             where: Values of your own codes or of attributes, as `{"function": "quotation"}`.
 
@@ -130,7 +137,11 @@ class Description(CorpusAnalysis):
         )
 
     def rows_where(self, where: Mapping[str, FilterValues]) -> dict[str, DataFrame]:
-        """Return the switches, stretches and utterances with some values of codes or attributes."""
+        """Filter the tables `switches`, `stretches` and `utterances`, and return them by name.
+
+        `where` maps a column, such as an annotation or a speaker attribute, to the values to keep.
+        A table that lacks one of those columns is left out.
+        """
         tables = {
             "switches": self.switches,
             "stretches": self.stretches,

@@ -43,7 +43,10 @@ def summary(description: Description) -> Summary:
 
 
 def findings(description: Description) -> list[str]:
-    """Return the results as paragraphs to quote. A user's formula leaves out language choice."""
+    """Return a corpus's code-switching results as paragraphs to quote.
+
+    If the user gave a formula, the paragraphs on language choice and convergence are left out.
+    """
     mixing, choice = named_models(description)
     speaker_factors = [name for name in mixing.model.factors if mixing.wording.attribute_of(name)]
     context_factors = [name for name in mixing.model.factors if name not in speaker_factors]
@@ -110,14 +113,17 @@ def _speakers_with_enough_utterances(description: Description) -> DataFrame:
 
 
 def _language_shares_sentence(description: Description) -> str:
-    """Say what share of the unambiguous words each language has."""
+    """Say what percentage of the words each language has, among words with just one language."""
     totals = description.corpus.to_dict("records")[0]
     shares = (f"{totals[f'share_{tag}']:.1%} {language_name(tag)}" for tag in description.languages)
     return f"The words whose language is unambiguous are {' and '.join(shares)}."
 
 
 def _stretch_counts_sentence(description: Description) -> str:
-    """Say how many utterances are mixed, and count their lone items and longer stretches."""
+    """Say what share of utterances mix languages, and count the other-language material in them.
+
+    Single words (lone items) and longer runs of words (stretches) are counted separately.
+    """
     totals = description.corpus.to_dict("records")[0]
     counts = format_count(totals["lone_items"], "lone item")
     if totals["mixed_words"]:
@@ -130,7 +136,7 @@ def _stretch_counts_sentence(description: Description) -> str:
 
 
 def _switch_counts_sentence(description: Description) -> str:
-    """Say how many switches there are of each kind."""
+    """Say how many switches fall inside an utterance, between utterances, and across speakers."""
     totals = description.corpus.to_dict("records")[0]
     text = (
         f"Counting both edges of a stretch, the language switches "
@@ -144,7 +150,10 @@ def _switch_counts_sentence(description: Description) -> str:
 
 
 def _top_speakers_sentence(description: Description) -> str:
-    """Give the median rate of mixing and name those who mix most, or return "" if nobody does."""
+    """Return a sentence with the median speaker's rate of mixing, and the speakers who mix most.
+
+    It is "" if nobody mixes, or if too few speakers have enough utterances.
+    """
     rates = speaker_rate_range(description)
     if not rates or rates["highest"] == 0:
         return ""
@@ -165,7 +174,10 @@ def _format_word_uses(words: DataFrame) -> str:
 
 
 def _lone_items_sentence(description: Description) -> str:
-    """Count the different lone items and name the commonest, or return "" if there are none."""
+    """Return a sentence on lone items, which are single words inserted from another language.
+
+    It counts the distinct ones and names the commonest. It is "" if there are none.
+    """
     words = description.insertions
     if words.empty:
         return ""
@@ -190,7 +202,10 @@ def _parts_of_speech_sentence(description: Description) -> str:
 
 
 def _shared_words_sentence(description: Description) -> str:
-    """Name the commonest shared words, or return "" if the model has no effect of them."""
+    """Return a sentence that names the commonest words that belong to both languages.
+
+    It is "" if there are none, or if the regression of mixing has no term for such words.
+    """
     words = description.shared_words
     if words.empty or not description.mixing_model.term("shared"):
         return ""

@@ -26,11 +26,12 @@ class _Loan(NamedTuple):
 
 
 def leave_out_loans(word_table: TaggedWordTable, loans: Loans, reading: Reading) -> str:
-    """Make every measure ignore the loans, and return a note that counts them.
+    """Exclude loanwords from every code-switching measure, and return a note that counts them.
 
     Args:
         word_table: The corpus, which is changed in place.
-        loans: `"lone"` for every lone item and word mixed inside; or some words, or a file of them.
+        loans: Some words, or a file of them; or `"lone"` for every single word inserted from
+            another language, and every word with parts in two languages.
         reading: The options for reading, which give a file's encoding.
     """
     if isinstance(loans, str) and loans.lower() == ALL_LONE_ITEMS:
@@ -40,7 +41,10 @@ def leave_out_loans(word_table: TaggedWordTable, loans: Loans, reading: Reading)
 
 
 def _leave_out_single_words(word_table: TaggedWordTable) -> str:
-    """Ignore every lone item and every word that is mixed inside, and return a note."""
+    """Exclude all one-word switches from the measures, and return a note that counts them.
+
+    They are the single words inserted from another language, and words with parts in two languages.
+    """
     lone_items = word_table.lone_item_indices()
     mixed_words = word_table.mixed_word_indices()
     word_table.ignore_words(np.append(lone_items, mixed_words))
@@ -86,7 +90,7 @@ def _leave_out_listed_words(word_table: TaggedWordTable, loans: list[_Loan]) -> 
 
 
 def _normalize_loans(entries: list[_Loan], languages: tuple[str, ...]) -> list[_Loan]:
-    """Spell the loans as the corpus does, and drop those of a language that isn't measured."""
+    """Case-fold and trim a user's loanwords, and drop any whose language isn't in `languages`."""
     loans = []
     for entry in entries:
         word = strip_token(entry.word.strip()).casefold()
@@ -97,7 +101,7 @@ def _normalize_loans(entries: list[_Loan], languages: tuple[str, ...]) -> list[_
 
 
 def _read_loans(loans: Loans, encoding: str) -> list[_Loan]:
-    """Return the entries of a list, of a text file, or of a table such as insertions.csv."""
+    """Read a user's loanwords from a list, a text file, or a table such as insertions.csv."""
     if isinstance(loans, list | tuple | set):
         return [_Loan(str(word)) for word in loans]
     path = resolve_source_path(source_name(loans, "loans"))

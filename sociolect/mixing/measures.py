@@ -43,7 +43,7 @@ def burstiness(n_spans: Floats, sum_of_lengths: Floats, sum_of_squares: Floats) 
 
 
 def direction_columns(languages: Sequence[str]) -> dict[tuple[int, int], str]:
-    """Return each switch direction's column name, as `eng_to_spa`, by its languages' indices."""
+    """Map each (from, to) pair of language indices to a column name, such as `eng_to_spa`."""
     return {
         (source, target): f"{languages[source]}_to_{languages[target]}"
         for source, target in permutations(range(len(languages)), 2)
@@ -51,9 +51,10 @@ def direction_columns(languages: Sequence[str]) -> dict[tuple[int, int], str]:
 
 
 class MixingMeasures:
-    """Builds the tables of mixing, each by summing counts over roles (speakers in conversations).
+    """Builds the tables of code-switching measures, by corpus, conversation, speaker and group.
 
-    A speaker's and a group's measures leave out the switches between two speakers.
+    Each table sums the counts of roles, where a role is one speaker in one conversation. A
+    speaker's and a group's measures leave out the switches between two speakers.
     """
 
     def __init__(self, word_table: TaggedWordTable, attributes: RoleAttributes) -> None:
@@ -80,7 +81,10 @@ class MixingMeasures:
         return table.reset_index(names="conversation")
 
     def speakers(self) -> DataFrame:
-        """Return each person's attributes and measures, and their conversation if they have one."""
+        """Return a row for each person, with their attributes and code-switching measures.
+
+        The column `conversation` is filled only for someone who is in exactly one.
+        """
         people = self._word_table.people
         measures = self._measure_groups(self._within_speaker_counts, people)
         measures = measures.drop(columns="speakers")
@@ -93,7 +97,10 @@ class MixingMeasures:
         return table.reset_index(names="speaker")
 
     def groups(self) -> DataFrame:
-        """Return the pooled measures of each attribute's groups that have three people or more."""
+        """Return code-switching measures pooled by each level of each attribute, such as gender.
+
+        A level with fewer than three people is left out.
+        """
         tables = []
         for attribute in self._attributes.table:
             group_of_role = self._attributes.groups(attribute)
@@ -108,7 +115,11 @@ class MixingMeasures:
         return concat(tables, ignore_index=True)
 
     def _measure_groups(self, role_counts: DataFrame, group_of_role: Series) -> DataFrame:
-        """Return each group of roles' numbers of conversations and speakers, and its measures."""
+        """Return each group's numbers of conversations and speakers, and code-switching measures.
+
+        Both arguments have a row for each role (one speaker in one conversation): `role_counts` has
+        the counts to sum, and `group_of_role` the group to sum them in.
+        """
         group_of_role = group_of_role.rename(None)
         members = DataFrame(
             {
@@ -122,14 +133,15 @@ class MixingMeasures:
 
 
 def _count_by_role(word_table: TaggedWordTable, within_speaker: bool) -> DataFrame:
-    """Count each role's utterances, words, switches, stretches and spans.
+    """Return a row of code-switching counts for each role (one speaker in one conversation).
 
-    A switch belongs to whoever says the new word. The columns that start with `_` are only for
-    `_add_measures`.
+    It counts utterances, words, switches, stretches (runs outside an utterance's main language) and
+    spans (runs in one language). A switch belongs to whoever says the new word. The columns that
+    start with `_` are only for `_add_measures`.
 
     Args:
         word_table: The corpus.
-        within_speaker: Whether to leave out the steps from one speaker to another.
+        within_speaker: Whether to leave out the transitions from one speaker to another.
     """
 
     def count(roles: Ints, weights: Floats | None = None) -> Ints:
@@ -181,7 +193,9 @@ def _count_by_role(word_table: TaggedWordTable, within_speaker: bool) -> DataFra
 def _classify_switches(
     word_table: TaggedWordTable, switches: DataFrame, kinds: Sequence[int]
 ) -> dict[str, np.ndarray]:
-    """Return, for each column that counts switches, a mask of those that it counts.
+    """Return a boolean mask over `switches` for each category of switch, by its column name.
+
+    The categories are all switches, each kind, each direction, and returns to the main language.
 
     Args:
         word_table: The corpus.
@@ -202,9 +216,11 @@ def _classify_switches(
 
 
 def _find_spans(word_table: TaggedWordTable, words: DataFrame, within_speaker: bool) -> DataFrame:
-    """Return the `role`, `length` and `opens_passage` of each run of words in one language.
+    """Return a row for each span, or run of words in one language.
 
-    A span ends with its passage, which is a conversation or its part between untagged utterances.
+    It has the span's `role` (one speaker in one conversation), its `length`, and whether it
+    `opens_passage`. A span ends with its passage, which is a conversation or its part between
+    untagged utterances.
 
     Args:
         word_table: The corpus.
@@ -231,7 +247,10 @@ def _find_spans(word_table: TaggedWordTable, words: DataFrame, within_speaker: b
 
 
 def _add_measures(totals: DataFrame, languages: Sequence[str]) -> DataFrame:
-    """Add the shares and indices to sums of `_count_by_role`. An undefined measure is NaN."""
+    """Add language shares, M-index, I-index, entropy, burstiness and CMI to a table of counts.
+
+    `totals` holds sums of the rows of `_count_by_role`. An undefined measure is NaN.
+    """
     n_unambiguous = totals["clear"].where(totals["clear"] > 0)
     shares = totals[[f"words_{tag}" for tag in languages]].div(n_unambiguous, axis=0).to_numpy()
     # With one span in each passage the language never changes, and there is no burstiness.

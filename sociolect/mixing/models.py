@@ -35,7 +35,11 @@ _PLACEBO_ROWS = 400_000  # This many give a placebo's log odds to about 0.01.
 
 
 class _DriftingSeries(NamedTuple):
-    """A column that may drift with the topic, the predictors made from it, and their controls."""
+    """An utterance variable that may rise and fall with the topic, which can mimic priming.
+
+    `predictors` are the regression columns that are derived from `column`, and `controls` are the
+    covariates that adjust for that drift.
+    """
 
     column: str
     predictors: Sequence[str]
@@ -43,7 +47,7 @@ class _DriftingSeries(NamedTuple):
 
 
 def outcome_words(languages: Sequence[str]) -> dict[str, OutcomeWords]:
-    """Return how a sentence names each outcome of the utterance table, by its column."""
+    """Map each outcome column of the utterance regressions to the phrases that name it in text."""
     words = {"mixed": OutcomeWords(noun="mixing", predicate="is mixed")}
     for language in languages:
         name = language_name(language)
@@ -69,7 +73,11 @@ class UtteranceModels:
         self.notes: list[str] = []
 
     def fit_mixing(self, attributes: Sequence[str]) -> Model:
-        """Fit the default model of whether an utterance is mixed."""
+        """Fit the default logistic regression of whether an utterance mixes languages.
+
+        The predictors are the speaker `attributes`, whether the previous utterance was mixed, words
+        that belong to both languages, utterance length, and controls for topic drift.
+        """
         predictors = [*_PRIMING_COLUMNS, *_SHARED_WORD_COLUMNS]
         constant = [f"“{name}”" for name in [*predictors, "continues"] if not self._varies(name)]
         if constant:
@@ -105,7 +113,11 @@ class UtteranceModels:
         )
 
     def fit_formula(self, formula_text: str) -> Model:
-        """Fit a user's formula as it is, and again with any controls for drift that it lacks."""
+        """Fit a user's regression formula as written, and check it for confounding by topic drift.
+
+        If drift could explain a term, such as priming, and the formula lacks the covariates that
+        control for it, a refit with them is attached to the model.
+        """
         formula = parse_formula(formula_text, list(self._rows))
         drifting_columns, controls = self._drifting_columns_and_controls(formula)
         missing_terms = self._missing_control_terms(formula, controls)
@@ -121,7 +133,10 @@ class UtteranceModels:
         return self._add_placebo_checks(with_checked_model(model, controlled, factors_to_check))
 
     def _drifting_columns_and_controls(self, formula: Formula) -> tuple[list[str], list[str]]:
-        """Return the columns whose effects drift could explain, and the controls that they need."""
+        """Return a formula's predictors that topic drift could confound, and the covariates for it.
+
+        Both are lists of column names. The first may also name related columns that it doesn't use.
+        """
         all_series = [
             _DriftingSeries(
                 column="mixed",
@@ -159,7 +174,11 @@ class UtteranceModels:
         return drifting_columns, list(dict.fromkeys(controls))
 
     def _missing_control_terms(self, formula: Formula, controls: Sequence[str]) -> list[str]:
-        """Return the terms to add to a formula, so that it has every control that can be fitted."""
+        """Return a term for each covariate in `controls` that varies and isn't in `formula`.
+
+        A by-speaker random slope for `continues` (the speaker keeps the turn) is added where
+        needed.
+        """
         terms = [
             quote_column_name(name)
             for name in filter(self._varies, controls)
@@ -171,7 +190,7 @@ class UtteranceModels:
         return terms
 
     def _fit_with_controls(self, formula_text: str, rows: DataFrame) -> Model:
-        """Fit a formula, and mark its drift controls as such, so that no finding is about them."""
+        """Fit a formula, marking its topic-drift covariates so that no finding reports them."""
         languages = self._word_table.languages
         return regress(
             formula_text,
@@ -181,7 +200,10 @@ class UtteranceModels:
         )
 
     def _can_fit_continues_slope(self) -> bool:
-        """Return whether the rows can show that speakers differ in the effect of `continues`."""
+        """Return whether the data can support a by-speaker random slope for `continues`.
+
+        That column says whether the previous utterance was by the same speaker.
+        """
         return self._varies("continues") and self._rows["speaker"].nunique() > 1
 
     def _varies(self, column: str) -> bool:
@@ -190,9 +212,11 @@ class UtteranceModels:
         return len(values) > 0 and bool(values.min() < values.max())
 
     def _add_placebo_checks(self, model: Model) -> Model:
-        """Test the effect of a shared word against the effect of words that are shared at random.
+        """Return the model with placebo tests of the effect of shared words on language mixing.
 
-        A model that has no simple effect of `shared` on `mixed` is returned as it is.
+        A shared word belongs to both languages. Its effect is tested against the effect of words
+        that are marked as shared at random. A model that has no simple effect of `shared` on
+        `mixed` is returned as it is.
         """
         basis = model.basis_for("shared")
         factor = basis.factors.get("shared")
@@ -212,9 +236,10 @@ class UtteranceModels:
 def _placebo_log_odds(
     word_table: TaggedWordTable, length_columns: Collection[str]
 ) -> dict[str, float]:
-    """Return the effect of `shared` on mixing under each placebo, by the placebo's name.
+    """Return the log odds ratio of mixing that shared words get by chance, for each placebo.
 
-    A placebo makes words shared at random, at the corpus's own rate.
+    A shared word belongs to both languages. A placebo, which is keyed by its name, relabels or adds
+    such words at random, at the corpus's own rate.
 
     Args:
         word_table: The corpus.
@@ -245,10 +270,12 @@ def _shared_word_log_odds(
 ) -> float:
     """Return the coefficient of having a shared word, in a logistic regression of mixing.
 
+    A shared word belongs to both languages, and an unambiguous word to exactly one.
+
     Args:
         language_counts: The numbers of unambiguous words, as (languages, utterances).
         n_shared: Each utterance's number of shared words.
-        has_mixed_word: Whether each has a word that is mixed inside.
+        has_mixed_word: Whether each has a word with parts in two languages.
         length_columns: The measures of length whose logarithms are covariates.
     """
     n_unambiguous = language_counts.sum(axis=0)

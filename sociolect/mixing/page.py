@@ -60,7 +60,7 @@ _DEFINITIONS = (
 
 
 def description_page(description: Description) -> Page:
-    """Make the page of a corpus's measures, timelines, stretches, effects and switches."""
+    """Build the HTML report on one corpus's code-switching: measures, regressions, concordance."""
     mixing, choice = named_models(description)
     language_names = [language_name(tag) for tag in description.languages]
     sections: dict[str, list[Block]] = {
@@ -110,7 +110,7 @@ def description_page(description: Description) -> Page:
 
 
 def communities_page(communities: Communities) -> Page:
-    """Make the page that sets several corpora side by side."""
+    """Build the HTML report that compares code-switching in several corpora."""
     descriptions = communities.descriptions
     measures, differences = comparison.main_tables(communities)
     pooled = comparison.pooled_model(communities)
@@ -158,7 +158,10 @@ def communities_page(communities: Communities) -> Page:
 
 
 def _effect_bars(communities: Communities, is_linear: bool) -> list[Bar]:
-    """Return a bar for each effect in each corpus, of the linear effects or of the odds ratios."""
+    """Return a chart bar for each regression effect in each corpus.
+
+    With `is_linear`, only linear coefficients get one, and otherwise only odds ratios.
+    """
     wording = comparison.shared_wording(communities)
     effect_bars = []
     for difference in compare_effects(communities.descriptions):
@@ -170,7 +173,7 @@ def _effect_bars(communities: Communities, is_linear: bool) -> list[Bar]:
 
 
 def _language_shares_chart(description: Description) -> Chart:
-    """Make a bar chart of each language's share of the unambiguous words."""
+    """Make a bar chart of each language's share of the words that have exactly one language."""
     shares = [
         Bar(language_name(tag), "", 100 * description.corpus[f"share_{tag}"].item())
         for tag in description.languages
@@ -181,7 +184,10 @@ def _language_shares_chart(description: Description) -> Chart:
 
 
 def _stretch_blocks(description: Description) -> Iterator[Block]:
-    """Yield the tables of stretches, parts of speech and inserted words that have any rows."""
+    """Yield the report's tables of what is switched, skipping any that are empty.
+
+    They cover runs of words in another language, their parts of speech, and single inserted words.
+    """
     if len(description.stretches):
         yield tables.stretches_table(description)
     if len(description.parts_of_speech):
@@ -191,7 +197,11 @@ def _stretch_blocks(description: Description) -> Iterator[Block]:
 
 
 def _word_list_blocks(description: Description, name: str) -> Iterator[Block]:
-    """Yield the table of the `insertions`, `shared_words` or `mixed_words`, if there are any."""
+    """Yield the report's frequency table for the word list `name`, unless that list is empty.
+
+    `name` is `insertions` (single words of another language), `shared_words` (which belong to both
+    languages) or `mixed_words` (which have parts of both).
+    """
     n_words = len(tables.word_types(description, name))
     if n_words:
         table = Searchable(tables.words_table(description, name, MAX_PAGE_ROWS), ["word"])
@@ -199,7 +209,10 @@ def _word_list_blocks(description: Description, name: str) -> Iterator[Block]:
 
 
 def _measure_blocks(description: Description, name: str) -> Iterator[Block]:
-    """Yield the table of `conversations`, `speakers` or `groups`, and a note if it is cut short."""
+    """Yield the report's table of code-switching measures, and a note if it is truncated.
+
+    `name` says what its rows are: `conversations`, `speakers` or `groups`.
+    """
     yield Searchable(tables.mixing_table(description, name, MAX_PAGE_ROWS))
     yield from truncation_note(name, len(getattr(description, name)))
 

@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 
 
 def _description_page(description: Description) -> "Page":
-    """Make a description's page. The import is late, because the chart libraries load slowly."""
+    """Build one corpus's HTML report, importing the slow chart libraries only when called."""
     from sociolect.mixing.page import description_page
 
     return description_page(description)
 
 
 def _communities_page(communities: Communities) -> "Page":
-    """Make a comparison's page. The import is late, because the chart libraries load slowly."""
+    """Build the HTML report that compares corpora, importing the slow chart libraries late."""
     from sociolect.mixing.page import communities_page
 
     return communities_page(communities)

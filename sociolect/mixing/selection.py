@@ -23,7 +23,7 @@ from sociolect.statistics.conditions import (
 
 @dataclass(frozen=True)
 class Selection:
-    """The outcome of applying a user's `where` to a corpus.
+    """The result of filtering a corpus by a user's `where` condition, such as `age < 3`.
 
     Attributes:
         word_table: The corpus, whose utterances are marked as selected or not.
@@ -37,7 +37,10 @@ class Selection:
     notes: Sequence[str] = ()
 
     def filter_tables(self, tables: Mapping[str, DataFrame]) -> dict[str, DataFrame]:
-        """Return the rows that meet `switch_conditions`, of each table that has their columns."""
+        """Filter tables by the parts of the user's `where` that are about switches, not utterances.
+
+        Those parts are `switch_conditions`. A table that lacks their columns is left out.
+        """
         if not self.switch_conditions:
             return dict(tables)
         columns = {column for condition in self.switch_conditions for column in condition.columns}
@@ -101,7 +104,10 @@ def select_utterances(
 def _meets_conditions(
     conditions: Sequence[Condition], rows: DataFrame, word_table: TaggedWordTable
 ) -> Mask:
-    """Return whether each row meets every condition. A person may be named by their code."""
+    """Return a mask of the rows that meet every condition.
+
+    A condition may name a speaker or partner by their transcript code, as `MAR`, or by full id.
+    """
     synonyms = dict.fromkeys(("speaker", "partner"), word_table.people_named)
     return matching_row_mask(conditions, rows, synonyms)
 

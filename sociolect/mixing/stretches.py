@@ -13,7 +13,10 @@ from sociolect.mixing.tagged_words import TaggedWordTable
 def list_stretches(
     word_table: TaggedWordTable, attributes: RoleAttributes, annotations: Annotations
 ) -> DataFrame:
-    """Return a row for each run of words outside the host language, with codes and attributes."""
+    """Return a row for each stretch: a run of words outside its utterance's main language.
+
+    A row has the stretch's context, the user's annotations, and the speaker's attributes.
+    """
     stretches = word_table.find_stretches()
     word_indices = word_table.unambiguous["word_index"].to_numpy()
     starts = word_indices[stretches["first_row"]]
@@ -55,7 +58,11 @@ def list_stretches(
 def count_word_types(
     word_table: TaggedWordTable, word_indices: Ints, by_language: bool = False
 ) -> DataFrame:
-    """Count the `uses` and the `people` of each different word among these, commonest first."""
+    """Return a frequency table of the word types at `word_indices`, commonest first.
+
+    `uses` counts a type's tokens, and `people` its speakers. With `by_language`, a spelling has a
+    row for each language that it is tagged with.
+    """
     type_ids, types = word_table.word_types(word_indices)
     keys = [Series(types[type_ids], name="word")]
     if by_language:
@@ -91,9 +98,11 @@ def list_mixed_words(word_table: TaggedWordTable, annotations: Annotations) -> D
 
 
 def count_parts_of_speech(word_table: TaggedWordTable, annotations: Annotations) -> DataFrame:
-    """Count each part of speech among each kind of inserted word, and among all with a language.
+    """Return a table of each part of speech's count and share among switched words, and overall.
 
-    The `single` words are the lone items and the words that are mixed inside, together.
+    Its columns are `lone` (single words of another language), `mixed` (words with parts in two),
+    `single` (those two together), `longer` (words of longer switched runs), and `all` words that
+    have a language.
     """
     words = word_table.unambiguous[word_table.is_selected_unambiguous]
     unambiguous_words = words["word_index"].to_numpy()

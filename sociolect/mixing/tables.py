@@ -18,7 +18,7 @@ from sociolect.statistics import SIGNIFICANCE_LEVEL
 
 
 class _Index(NamedTuple):
-    """An index of mixing: its stored column, its heading and the format of its values."""
+    """How to display a code-switching index, such as the M-index: column, heading and format."""
 
     column: str
     heading: str
@@ -70,7 +70,7 @@ _TRIGGERS_NOTE = (
 
 
 def main_tables(description: Description) -> list[Table]:
-    """Make the tables that a notebook shows."""
+    """Make the tables that a notebook shows for a corpus: measures, effects and trigger words."""
     mixing, choice = named_models(description)
     tables = [corpus_table(description), codes_table(description), *effects_tables(mixing)]
     if not description.has_formula:
@@ -81,7 +81,7 @@ def main_tables(description: Description) -> list[Table]:
 
 
 def paper_tables(description: Description) -> list[Table]:
-    """Make the tables for a paper."""
+    """Make all the formatted tables of a corpus's code-switching results, for publication."""
     mixing, choice = named_models(description)
     return [
         corpus_table(description),
@@ -105,7 +105,7 @@ def _count_significant_triggers(description: Description) -> int:
 
 
 def corpus_table(description: Description) -> Table:
-    """Make the table of the whole corpus's counts and indices, with a row for each."""
+    """Make the table of the whole corpus's code-switching counts and indices, one measure a row."""
     totals = description.corpus.to_dict("records")[0]
     names = [language_name(tag) for tag in description.languages]
     rows: list[tuple[str, Cell]] = [
@@ -143,7 +143,10 @@ def corpus_table(description: Description) -> Table:
 
 
 def mixing_table(description: Description, name: str, max_rows: int | None = None) -> Table:
-    """Make the table of the main measures by `conversations`, `speakers` or `groups`."""
+    """Make a formatted table of the main code-switching measures.
+
+    `name` says what its rows are: `conversations`, `speakers` or `groups`.
+    """
     frame = getattr(description, name)[:max_rows]
     unit = name.removesuffix("s")
     if name == "groups":
@@ -178,7 +181,7 @@ def mixing_table(description: Description, name: str, max_rows: int | None = Non
 
 
 def stretches_table(description: Description) -> Table:
-    """Make the table that counts stretches by language, length and place in the utterance."""
+    """Make the table that counts runs of other-language words by language, length and position."""
     stretches = description.stretches
     row_keys = [stretches["host"], stretches["language"], stretches["length"] > 1]
     counts = crosstab(row_keys, stretches["place"]).reindex(columns=_STRETCH_PLACES, fill_value=0)
@@ -220,7 +223,11 @@ def parts_of_speech_table(description: Description) -> Table:
 
 
 def word_types(description: Description, name: str) -> DataFrame:
-    """Return the `insertions`, `shared_words` or `mixed_words`, one row a word, commonest first."""
+    """Return the word list `name`, with one row for each word type, commonest first.
+
+    `name` is `insertions` (single words of another language), `shared_words` (which belong to both
+    languages) or `mixed_words` (which have parts of both).
+    """
     if name != "mixed_words":
         return getattr(description, name)
     uses = description.mixed_words  # This table alone has a row for each use.
@@ -229,7 +236,11 @@ def word_types(description: Description, name: str) -> DataFrame:
 
 
 def words_table(description: Description, name: str, max_rows: int) -> Table:
-    """Make the table of the commonest `insertions`, `shared_words` or `mixed_words`."""
+    """Make a formatted table of the `max_rows` commonest words of the word list `name`.
+
+    `name` is `insertions` (single words of another language), `shared_words` (which belong to both
+    languages) or `mixed_words` (which have parts of both).
+    """
     words = word_types(description, name)
     running_shares = words["uses"].cumsum() / words["uses"].sum()
     words = words[:max_rows]
@@ -249,7 +260,7 @@ def words_table(description: Description, name: str, max_rows: int) -> Table:
 
 
 def codes_table(description: Description) -> Table:
-    """Make the table of how often each value of the user's codes occurs."""
+    """Make the table of how often each value of the user's own annotations (codes) occurs."""
     codes = description.codes.rename(columns={"model_labelled": "model-labelled"})
     title = "Codes: the switches, stretches, utterances and people with each value"
     return Table("codes", title, list(codes), codes.to_numpy().tolist(), names=2)

@@ -25,10 +25,10 @@ _MIXED_WORD = -3
 
 
 class TaggedWordTable(WordTable):
-    """A word table that also has each word's language, and finds the switches and stretches.
+    """A corpus as arrays of words and their languages, with methods that find code-switches.
 
     A word is *unambiguous* if it has exactly one of the languages. A language is held as its index
-    in `languages`.
+    in `languages`. A role is one speaker in one conversation.
 
     Attributes:
         languages: The tags of the languages.
@@ -64,7 +64,7 @@ class TaggedWordTable(WordTable):
 
     @property
     def is_mixed_utterance(self) -> Mask:
-        """For each utterance, whether it has words of two languages or a word mixed inside."""
+        """For each utterance, whether it has words of two languages, or one with parts of both."""
         has_two_languages = self.language_counts.max(axis=1) < self.language_counts.sum(axis=1)
         return np.asarray(has_two_languages | self.has_mixed_word)
 
@@ -76,7 +76,10 @@ class TaggedWordTable(WordTable):
 
     @property
     def is_selected_unambiguous(self) -> Mask:
-        """For each row of `unambiguous`, whether its utterance is selected for counting."""
+        """For each word with exactly one language, whether its utterance passes the user's filter.
+
+        The mask lines up with the rows of `unambiguous`.
+        """
         return np.asarray(self.is_selected[self.unambiguous["utterance"].to_numpy()])
 
     def language_tags(self, language_indices: Ints) -> np.ndarray:
@@ -96,20 +99,27 @@ class TaggedWordTable(WordTable):
         return self.selected_words(np.flatnonzero(self.is_shared_word))
 
     def lone_item_indices(self) -> Ints:
-        """Return the indices of the selected words that stand alone in another host language."""
+        """Return the indices of the single words whose language isn't their utterance's main one.
+
+        Longer runs don't count, and nor do utterances that the user's filter leaves out.
+        """
         rows = self.find_stretches().query("length == 1")["first_row"]
         return np.asarray(self.unambiguous["word_index"].to_numpy()[rows])
 
     def switch_rows(self) -> Ints:
-        """Return the selected rows of `unambiguous` whose language differs from the row before."""
+        """Return the position of the first word after each code-switch, as a row of `unambiguous`.
+
+        That table lists the words with exactly one language. Only selected utterances count.
+        """
         words = self.unambiguous
         is_switch = (words["language"] != words["previous_language"]) & (words["kind"] != NO_INDEX)
         return np.flatnonzero(is_switch & self.is_selected_unambiguous)
 
     def find_stretches(self) -> DataFrame:
-        """Return the selected runs of unambiguous words that aren't in their host language.
+        """Return a row for each stretch: a run of words outside its utterance's main language.
 
-        Each has its `first_row` in `unambiguous` and its `length`. `opens_utterance` and
+        Only selected utterances count, and only words with exactly one language (`unambiguous`).
+        Each stretch has its `first_row` in `unambiguous` and its `length`. `opens_utterance` and
         `closes_utterance` say whether it has the utterance's first unambiguous word, and its last.
         """
         utterance = self.unambiguous["utterance"].to_numpy()
@@ -132,7 +142,11 @@ class TaggedWordTable(WordTable):
         return runs[is_outside_host & self.is_selected[run_utterances]].reset_index(drop=True)
 
     def _encode_tag(self, tag: str) -> int:
-        """Return the index of a tag's language, or `_SHARED_WORD`, `_MIXED_WORD` or `NO_INDEX`."""
+        """Return the index of the language that a word's tag names, or a negative code.
+
+        The code is `_SHARED_WORD` for a word of both languages (`eng&spa`), `_MIXED_WORD` for one
+        with parts of both (`eng+spa`), and otherwise `NO_INDEX`.
+        """
         language = match_language(tag, self.languages)
         if language:
             return self.languages.index(language)
@@ -148,7 +162,10 @@ class TaggedWordTable(WordTable):
         return len(languages - {None}) > 1
 
     def _count_languages(self) -> None:
-        """Set the attributes that follow from `word_language`."""
+        """Recompute each utterance's language counts and main language from `word_language`.
+
+        This sets `unambiguous`, `language_counts`, `main_language` and `host_language`.
+        """
         self.unambiguous = self._build_unambiguous_table()
         utterance = self.unambiguous["utterance"].to_numpy()
         language = self.unambiguous["language"].to_numpy()
@@ -166,7 +183,10 @@ class TaggedWordTable(WordTable):
         self.host_language = self._choose_hosts(with_language, is_commonest)
 
     def _choose_hosts(self, utterance_indices: Ints, is_commonest: Mask) -> Ints:
-        """Return each utterance's main language, with ties going to the speaker's last host.
+        """Return each utterance's host language, which is the language of most of its words.
+
+        A tie goes to the host language of the speaker's previous utterance, if that is among the
+        tied.
 
         Args:
             utterance_indices: The utterances that have an unambiguous word.
@@ -182,7 +202,11 @@ class TaggedWordTable(WordTable):
         return hosts
 
     def _build_unambiguous_table(self) -> DataFrame:
-        """Return a row for each unambiguous word, as the attribute `unambiguous` describes."""
+        """Return the table `unambiguous`, of the words that have exactly one language.
+
+        A row has the word's position and language, the previous such word's language, and the
+        `kind` of transition between them, such as inside an utterance or across speakers.
+        """
         word_indices = np.flatnonzero(self.word_language != NO_INDEX)
         utterance = self.utterance_of_word[word_indices]
         language = self.word_language[word_indices]

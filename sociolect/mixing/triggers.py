@@ -17,7 +17,7 @@ def find_trigger_words(word_table: TaggedWordTable) -> DataFrame:
     """Test whether each common word comes before a switch more than by chance, lowest p first.
 
     Each utterance's switches are expected to fall evenly among its words. So neither a speaker's
-    habit nor a topic can make a word stand out.
+    overall rate nor a topic can make a word stand out.
     """
     uses = _uses_before_a_possible_switch(word_table)
     word_indices = uses.pop("word_index").to_numpy()
@@ -91,10 +91,11 @@ def benjamini_hochberg(p_values: Floats) -> Floats:
 
 
 def _p_values(totals: DataFrame, excess: DataFrame) -> Floats:
-    """Return for each word the larger of two one-sided p-values, by a t-test and a binomial test.
+    """Return each word's p-value for being followed by a switch more often than expected.
 
-    The t-test of the speakers' excesses treats people as independent, and not words. The binomial
-    test keeps a few speakers with nearly equal excesses from passing that on very little evidence.
+    It is the larger of two one-sided p-values. A t-test of the speakers' excess switches treats
+    people as independent, and not words. A binomial test keeps a few speakers with nearly equal
+    excesses from passing the t-test on very little evidence.
 
     Args:
         totals: Each word's `uses`, and its `observed` and `expected` switches.

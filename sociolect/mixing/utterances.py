@@ -57,7 +57,7 @@ class ChoiceColumns(NamedTuple):
 
 
 def drift_control_columns(languages: Sequence[str]) -> list[str]:
-    """Return the names of all the columns that control for drift, such as a change of topic."""
+    """Return the names of the regression covariates that control for slow drift, as of topic."""
     columns = list(control_names("mixed"))
     for language in languages:
         columns += control_names(ChoiceColumns.for_language(language).outcome)
@@ -65,13 +65,15 @@ def drift_control_columns(languages: Sequence[str]) -> list[str]:
 
 
 def reserved_columns(languages: Sequence[str]) -> list[str]:
-    """Return the names of the utterance table's own columns, which no attribute may take."""
+    """List the utterance table's built-in column names, which no speaker attribute may take."""
     choices = [name for language in languages for name in ChoiceColumns.for_language(language)]
     return [*_COLUMNS, *choices, *drift_control_columns(languages)]
 
 
 class UtteranceTable:
-    """The outcomes, predictors and controls of each utterance that is long enough to mix.
+    """The regression data: outcomes, predictors and controls for each utterance that could mix.
+
+    An utterance could mix if it has two unambiguous words, which are words of exactly one language.
 
     Attributes:
         indices: The utterances with two unambiguous words or more.
@@ -134,9 +136,10 @@ class UtteranceTable:
     def _previous_utterance_columns(
         self, is_mixed: Floats, has_shared_word: Floats
     ) -> dict[str, Floats]:
-        """Return who said the utterance before, and whether it was mixed or had a shared word.
+        """Return the regression columns that describe each utterance's previous utterance.
 
-        What an untranscribed turn held is unknown, and so NaN.
+        They say whether the same speaker said it, whether it mixed languages, and whether it had a
+        word that belongs to both. They are NaN where an untranscribed turn leaves that unknown.
         """
         links = self._word_table.utterance_table
         follows_own_gap = links["own_gap"].to_numpy()
@@ -152,7 +155,11 @@ class UtteranceTable:
         return columns
 
     def _choice_columns(self, language_index: int, names: ChoiceColumns) -> dict[str, Floats]:
-        """Return the columns about the choice of one language, with their drift controls."""
+        """Return the columns for the regression of whether an utterance is in a given language.
+
+        They are that outcome, the same for the utterance replied to and for the speaker's last one,
+        and covariates that control for topic drift.
+        """
         main_language = self._word_table.main_language
         in_language = np.where(main_language == NO_INDEX, np.nan, main_language == language_index)
         latest_known = Series(in_language).groupby(self._role).ffill()
@@ -164,10 +171,12 @@ class UtteranceTable:
         }
 
     def _shared_word_controls(self, has_shared_word: Floats, lengths: Ints) -> dict[str, Floats]:
-        """Return weighted sums of the shared words around each utterance, whoever says them.
+        """Return covariates for how common shared words are before and after each utterance.
 
-        A long utterance is likelier to have one whatever its topic, so each counts by its excess
-        over the utterances of its length. Otherwise the sums would make an effect of length.
+        A shared word belongs to both languages. The covariates are decaying sums over all speakers'
+        utterances. A long utterance is likelier to have such a word whatever its topic, so each
+        counts by its excess over those of its length. Otherwise the sums would make an effect of
+        length.
         """
         by_length = Series(has_shared_word).groupby(np.minimum(lengths, _MAX_LENGTH))
         excess = has_shared_word - by_length.transform("mean").to_numpy()

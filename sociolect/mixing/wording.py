@@ -36,14 +36,14 @@ _SHARED_RUNS = ("partners share runs, which may just be topics", "partners take 
 
 
 class DescriptionModels(NamedTuple):
-    """The two regressions of a description, each with its name and its wording."""
+    """A corpus's regressions of mixing and of language choice, with phrases to report each."""
 
     mixing: NamedModel
     choice: NamedModel
 
 
 def named_models(description: Description) -> DescriptionModels:
-    """Return the model of mixing and that of language choice, each with its wording."""
+    """Return the regressions of mixing and of language choice, with phrases to report each."""
     mixing = description.mixing_model
     choice = description.choice_model
     return DescriptionModels(

@@ -1,1 +1,1 @@
-"""Provide what switch and label models share: prompts, windows, encoders, LIL and scores."""
+"""Provide what switch and label models share: inputs, encoders, phrase relevance and scores."""

@@ -1,4 +1,7 @@
-"""Measure whether models with different seeds rely on the same phrases (the paper's section 7)."""
+"""Measure whether models with different seeds rely on the same phrases.
+
+This follows section 7 of Ostapenko et al. (2022).
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -66,7 +69,10 @@ class ExplainedPrediction(NamedTuple):
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> Self:
-        """Read a line of `phrases.jsonl`. Only a switch model's has languages and distances."""
+        """Build an explained prediction from a parsed line of `phrases.jsonl`.
+
+        Only a switch model's lines give their phrases' languages and distances.
+        """
         boundary_language = record.get("language")
         language_relations = {boundary_language: "same", MIXED: MIXED, None: "unclear"}
         influences = []
@@ -115,7 +121,10 @@ def shared_examples(models: Sequence[ModelExplanations]) -> list[Place]:
 def contested_examples(
     prompted: Sequence[ModelExplanations], baselines: Sequence[ModelExplanations]
 ) -> list[Place]:
-    """List the examples that most prompted models get right, and most baselines get wrong."""
+    """List the examples that most `prompted` models get right, and most `baselines` get wrong.
+
+    A prompted model is one that reads a description of the speakers.
+    """
     return [
         place
         for place in shared_examples([*prompted, *baselines])
@@ -128,11 +137,15 @@ def _share_right(models: Sequence[ModelExplanations], place: Place) -> float:
 
 
 def agreement(phrases: Sequence[Collection[_PhraseId]], size: int) -> float | None:
-    """Compute the share of models that have a group of phrases, averaged over the ten most shared.
+    """Measure how far models agree on which phrases decide one example, from 0 to 1.
+
+    An influential phrase is one whose removal flips the prediction. For each set of `size` such
+    phrases, take the proportion of models that have it. The result is the mean over the ten most
+    widely shared sets.
 
     Args:
         phrases: Each model's influential phrases on one example, by their starts or indices.
-        size: The number of phrases in a group. If no model has that many, the result is None.
+        size: The number of phrases in a set. If no model has that many, the result is None.
     """
     models_per_group = Counter(
         group for model_phrases in phrases for group in combinations(sorted(model_phrases), size)
@@ -147,11 +160,13 @@ def agreement(phrases: Sequence[Collection[_PhraseId]], size: int) -> float | No
 def agreement_test(
     first: Sequence[ModelExplanations], second: Sequence[ModelExplanations], size: int
 ) -> tuple[float, float]:
-    """Test by permutation whether the first models agree more among themselves than the second.
+    """Test whether the `first` models agree more on influential phrases than the `second` do.
 
-    Each permutation assigns the models at random to two sides of the same sizes, because agreement
-    depends on the number of models. The examples are sampled from all the shared ones, because
-    which are contested depends on the sides.
+    An influential phrase is one whose removal flips the prediction. Agreement is on sets of `size`
+    such phrases, among the models of one side. Each permutation of the test assigns the models at
+    random to two sides of the same sizes, because agreement depends on the number of models. The
+    examples are sampled from all the shared ones, because which of them one side gets right and the
+    other wrong depends on the sides.
 
     Returns:
         The first side's lead in agreement, less its mean over all assignments, and the two-sided
@@ -192,9 +207,10 @@ def agreement_test(
 def _group_indicators(
     models: Sequence[ModelExplanations], place: Place, size: int
 ) -> NDArray[np.float32]:
-    """Mark which models have each group of influential phrases on one example, (models, groups).
+    """Mark which models have each set of `size` influential phrases on one example.
 
-    Columns of zeros follow the groups, so that there are always `_N_TOP_GROUPS` to choose from.
+    An influential phrase is one whose removal flips the prediction. The result is (models, sets).
+    Columns of zeros follow the sets, so that there are always `_N_TOP_GROUPS` to choose from.
     """
     rows_by_group: dict[tuple[tuple[int, int], ...], list[int]] = defaultdict(list)
     for row, model in enumerate(models):
@@ -207,7 +223,10 @@ def _group_indicators(
 
 
 def _phrase_starts(explanation: ExplainedPrediction) -> list[tuple[int, int]]:
-    """List where the influential phrases start, which identifies them across models."""
+    """List the (utterance, position) at which each phrase that flips the prediction starts.
+
+    The start identifies a phrase across models.
+    """
     return [influence.start for influence in explanation.influences]
 
 
@@ -216,8 +235,9 @@ def agreements(
 ) -> dict[str, dict[str, float]]:
     """Measure how far models agree on the influential phrases, in sets of one, two and three.
 
-    Each set size has its mean and standard deviation over the examples, and its chance level.
-    Chance is the agreement of random sets of the same sizes, drawn from the same candidates.
+    An influential phrase is one whose removal flips the prediction. Each set size has its mean and
+    standard deviation over the examples, and its chance level. Chance is the agreement of random
+    sets of the same sizes, drawn from the same candidates.
     """
     results = {}
     for name, size in PHRASE_GROUP_SIZES.items():
@@ -245,7 +265,11 @@ def agreements(
 
 
 def _random_agreement(explanations: Sequence[ExplainedPrediction], size: int, rng: Random) -> float:
-    """Compute the agreement after replacing each model's phrases with as many random ones."""
+    """Simulate the models' chance agreement on which phrases decide one example.
+
+    Each model's influential phrases are replaced with as many random ones, and sets of `size`
+    phrases are compared.
+    """
     random_phrases = [
         rng.sample(range(explanation.candidates), len(explanation.influences))
         for explanation in explanations

@@ -32,13 +32,16 @@ _EMBEDDING_SAMPLE_SIZE = 10_000  # the rows whose mean and standard deviation a 
 def load_encoder(
     name: str, *, pretrained: bool = True, layers: int | None = None, drop_attention: bool = True
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    """Load an encoder in float32 and training mode, with the utterance markers in its vocabulary.
+    """Load an encoder, in float32 and training mode, and its tokenizer.
+
+    The end-of-utterance and end-of-turn tokens are added to the vocabulary.
 
     Args:
         name: A model on the hub, or a folder.
         pretrained: Load its weights; otherwise they are random.
         layers: Keep only this many of its first layers.
-        drop_attention: Keep its attention dropout, which rules out the fused kernel on a CPU.
+        drop_attention: Whether to apply its attention dropout, which rules out the fused kernel on
+            a CPU.
     """
     path = locate(name)
     source = str(path) if path.exists() else name
@@ -110,7 +113,7 @@ def reads_token_types(config: PreTrainedConfig) -> bool:
 
 
 def identity_pooler(encoder: PreTrainedModel) -> dict[str, torch.Tensor]:
-    """Return weights for an encoder's removed pooler, with which it applies only its tanh.
+    """Return identity weights for an encoder's removed pooler, so that it applies only a tanh.
 
     `AutoModel` would otherwise fill it with random ones, which could pass for trained.
     """
@@ -155,7 +158,10 @@ def _random_encoder(config: PreTrainedConfig) -> PreTrainedModel:
 
 
 def _add_markers(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
-    """Make each marker one token, with a random embedding distributed like the existing ones."""
+    """Add the end-of-utterance and end-of-turn tokens to a tokenizer and its encoder.
+
+    Each gets a random embedding, distributed like the existing ones.
+    """
     added_vocabulary = tokenizer.get_added_vocab()
     new_markers = [
         marker for marker in (END_OF_UTTERANCE, END_OF_TURN) if marker not in added_vocabulary

@@ -21,7 +21,7 @@ MAX_ROWS = 8  # of a table that is shown
 
 
 class _Kind(NamedTuple):
-    """A kind of attribution has its own table.
+    """Define the table for one kind of attribution: history features, phrases or attributes.
 
     Attributes:
         defining_field: The field of `Attribution` that only this kind has a value for.
@@ -47,7 +47,10 @@ _KINDS = (
 
 
 class Attribution(NamedTuple):
-    """An attribution says what a phrase, an attribute or a history fact adds to a probability.
+    """Hold what one input adds to a predicted probability, as measured by removing that input.
+
+    The input is a phrase, a speaker attribute, or a fact: a set of related conversation-history
+    features.
 
     Attributes:
         text: The phrase, or the attribute or the fact in words.
@@ -56,8 +59,8 @@ class Attribution(NamedTuple):
         attribute: The attribute that it states, if it is in a prompt.
         adds: The probability with it, less the probability without it.
         flips: Whether the model would decide otherwise without it.
-        lil: LIL's estimate of `adds`, for a window model.
-        family: Its family, if it is a fact of the history.
+        lil: The estimate of `adds` by the phrase-relevance head (LIL), if the model has one.
+        family: Its broader group of features, such as turn-taking, if it is a fact.
     """
 
     text: str
@@ -103,7 +106,8 @@ class Explanation(ABC):
         """Tabulate every phrase and attribute, from the one that changes the probability most.
 
         `adds` is positive if it raises the probability, and `flips` says that the model would
-        decide otherwise without it. A window model has `lil` too: LIL's estimate of `adds`.
+        decide otherwise without it. If the model has a phrase-relevance head (LIL), `lil` is that
+        head's estimate of `adds`.
         """
         phrases = [attribution for attribution in self.attributions if not attribution.family]
         table = self._to_frame(phrases, ("text", "speaker", "utterance", "attribute"))
@@ -147,7 +151,10 @@ class Explanation(ABC):
         return tables
 
     def _format_row(self, attribution: Attribution, kind: _Kind, has_lil: bool) -> list[Cell]:
-        """Return an attribution's cells. A star marks one whose removal flips the decision."""
+        """Return an attribution's table row, starred if its removal flips the decision.
+
+        `has_lil` adds a cell for the phrase-relevance head's estimate of the effect.
+        """
         row: list[Cell] = [f"{attribution.text} *" if attribution.flips else attribution.text]
         row += [getattr(attribution, field) for field in kind.shown_fields]
         row += [self.probability - attribution.adds, number_cell(attribution.adds, "+.3f")]
@@ -164,7 +171,9 @@ def _has_lil_estimates(attributions: Iterable[Attribution]) -> bool:
 
 
 def parse_place(at: Place | None) -> tuple[str | None, str | None]:
-    """Parse the place to explain, and return its conversation and its `U` or `U:W`.
+    """Parse which prediction to explain, and return (conversation, position).
+
+    The position is `U` for utterance U, or `U:W` for word W of it.
 
     Args:
         at: `"U:W"`, an utterance's number, a row of predictions, or a sequence of an optional
@@ -190,7 +199,10 @@ def parse_place(at: Place | None) -> tuple[str | None, str | None]:
 def choose_conversation(
     conversations: Mapping[str, Conversation], name: str | None
 ) -> Conversation:
-    """Return the conversation with a name, in any letter case, or without a name the only one."""
+    """Return the conversation called `name`, in any letter case, or the only one if it is None.
+
+    Raise an error unless exactly one matches.
+    """
     matches = list(conversations)
     if name:
         matches = [match for match in matches if match.casefold() == name.casefold()]

@@ -1,9 +1,9 @@
-"""Define a window network whose LIL is trained on the real effect of removing a phrase.
+"""Define a network whose phrase-relevance head (LIL) learns the real effect of removals.
 
-Two things make that effect learnable. First, positions are counted from the boundary. Otherwise
-removing any phrase moves every later word, and that shift, not the phrase, is most of the effect.
-Second, LIL estimates the direction and the size of the change separately, so that uncertainty about
-one doesn't shrink the other.
+Two things make the effect of removing a phrase learnable. First, positions are counted from the
+boundary. Otherwise removing any phrase moves every later word, and that shift, not the phrase, is
+most of the effect. Second, LIL estimates the direction and the size of the change separately, so
+that uncertainty about one doesn't shrink the other.
 
 The change is in the log odds of a target class: the second of two classes, or else the likeliest.
 """
@@ -41,14 +41,15 @@ Collate = Callable[[Sequence[Window]], WindowBatch]
 class FaithfulLil(nn.Module):
     """Estimate how removing each phrase would change a network's prediction.
 
-    LIL reads the encoder's states, but passes no gradient back to them. A subclass sets `encoder`,
+    The head that does so, the locally interpretable layer (LIL), is trained on real removals. It
+    reads the encoder's states, but passes no gradient back to them. A subclass sets `encoder`,
     calls `_build_heads`, and gives `_states_and_logits`.
     """
 
     encoder: PreTrainedModel
 
     def _build_heads(self, classes: int, reads_words: bool) -> None:
-        """Make `head`, which gives the logits of a mean state, and LIL's own layers.
+        """Create `head`, which classifies a pooled state, and the phrase-relevance head (LIL).
 
         Args:
             classes: The number of classes.
@@ -75,7 +76,10 @@ class FaithfulLil(nn.Module):
         return list(self.lil_head.parameters())
 
     def forward(self, batch: WindowBatch) -> Logits:
-        """Compute each window's logits, and add LIL's estimated change for each removed phrase."""
+        """Return each input's class logits, and an estimate of them with each phrase removed.
+
+        The estimate adds to the logits the change that the phrase-relevance head (LIL) predicts.
+        """
         states, logits = self._states_and_logits(batch)
         direction_logit, log_size = self._estimate_changes(batch, states, logits).unbind(dim=-1)
         change = direction_logit.sign() * log_size.exp() * _TYPICAL_CHANGE  # (batch, phrases)
@@ -95,7 +99,11 @@ class FaithfulLil(nn.Module):
         return Losses(prediction=prediction_loss, lil=self._lil_loss(batch, collate))
 
     def _lil_loss(self, batch: WindowBatch, collate: Collate) -> Tensor:
-        """Remove random phrases from random windows, and score LIL's estimates of the changes."""
+        """Return the phrase-relevance head's (LIL's) error on the effect of removing phrases.
+
+        Random phrases are really removed from random inputs of the batch. The loss covers both the
+        direction and the size of the change in log odds.
+        """
         device = batch.tokens.device
         sampled_batch = collate(_sample_windows(batch.windows)).to(device)
         removals = _sample_removals(sampled_batch)
@@ -131,14 +139,15 @@ class FaithfulLil(nn.Module):
         return direction_loss + size_loss
 
     def _states_and_logits(self, batch: WindowBatch) -> tuple[Tensor, Tensor]:
-        """Run the encoder, and return each token's state and each window's logits, in float32."""
+        """Run the encoder, and return each token's state and each input's logits, in float32."""
         raise NotImplementedError
 
     def _estimate_changes(self, batch: WindowBatch, states: Tensor, logits: Tensor) -> Tensor:
-        """Estimate the change that removing each phrase makes, (batch, phrases, 2).
+        """Estimate how removing each phrase changes the log odds, as (batch, phrases, 2).
 
         The two outputs are the logit that the change favours the target class, and the log of its
-        size in units of `_TYPICAL_CHANGE`.
+        size in units of `_TYPICAL_CHANGE`. The target class is the second of two, or else the
+        likeliest.
         """
         with torch.autocast(states.device.type, enabled=False):
             with torch.no_grad():
@@ -147,7 +156,11 @@ class FaithfulLil(nn.Module):
         return estimates
 
     def _lil_inputs(self, batch: WindowBatch, states: Tensor, is_target: Tensor) -> Tensor:
-        """Join each phrase's scalar features, its mean state, and its window's mean state."""
+        """Build the input of the phrase-relevance head (LIL), with a vector for each phrase.
+
+        It joins the phrase's scalar features, its mean hidden state, and the whole input's.
+        `is_target` marks the class whose log odds the features use.
+        """
         window_mask = batch.averaged[:, None]
         window_state = masked_mean(states, window_mask)  # (batch, 1, width)
         phrase_states = masked_mean(states, batch.phrase_mask)  # (batch, phrases, width)
@@ -168,7 +181,11 @@ class FaithfulLil(nn.Module):
 
 
 class FaithfulNetwork(FaithfulLil):
-    """Classify a window's mean state, with positions counted from the boundary."""
+    """Classify a mean-pooled input, and learn the real effect of removing each of its phrases.
+
+    Token positions are counted from the end of the dialogue, where the prediction is made, so that
+    a removal doesn't move the later words.
+    """
 
     def __init__(
         self, encoder: PreTrainedModel, classes: int = 2, reads_words: bool = False
@@ -194,14 +211,14 @@ class FaithfulNetwork(FaithfulLil):
 
 
 def _sample_windows(windows: Sequence[Window]) -> list[Window]:
-    """Choose at random the windows of a batch that LIL is trained on."""
+    """Choose at random the inputs of a batch that train the phrase-relevance head (LIL)."""
     n_sampled = ceil(_SAMPLED_WINDOW_SHARE * len(windows))
     rows = torch.randperm(len(windows))[:n_sampled]
     return [windows[row] for row in rows.tolist()]
 
 
 def _sample_removals(batch: WindowBatch) -> list[tuple[int, int]]:
-    """Choose some phrases of each window at random, as pairs of a row and a phrase's index."""
+    """Choose random phrases to remove from each input, as (batch row, phrase index) pairs."""
     removals = []
     for row, phrases in enumerate(batch.phrases):
         phrase_indices = torch.randperm(len(phrases))[:_REMOVALS_PER_WINDOW]
@@ -216,11 +233,11 @@ def _scalar_features(
     phrase_log_odds: Tensor,
     remainder_log_odds: Tensor,
 ) -> Tensor:
-    """Describe each phrase's effect on the log odds, its position and its length.
+    """Compute features of each phrase for the relevance head: log odds, position and length.
 
     Args:
-        batch: The windows.
-        window_log_odds: The log odds from the window's mean state, (batch, 1).
+        batch: The model's inputs (windows of dialogue).
+        window_log_odds: The log odds from the window's mean-pooled hidden state, (batch, 1).
         phrase_log_odds: Those from each phrase's mean state, (batch, phrases).
         remainder_log_odds: Those from the mean state outside each phrase, (batch, phrases).
 

@@ -1,4 +1,4 @@
-"""Measure how well LIL's estimates agree with the real effects of removing phrases.
+"""Measure how well the phrase-relevance head (LIL) estimates the effect of removing phrases.
 
 The baseline ranks a window's phrases by their distance from the boundary alone.
 """
@@ -21,13 +21,16 @@ _MIN_PHRASES = 3  # that one window's correlation needs
 
 
 class FaithfulnessCheck(NamedTuple):
-    """A check compares LIL and the distance baseline with the real removals in one window.
+    """Hold how well estimated phrase effects match those of really removing one input's phrases.
+
+    The estimates come from the phrase-relevance head (LIL), and from a baseline that ranks phrases
+    by nearness to the point of prediction.
 
     Attributes:
         lil: The rank correlation between the sizes of the estimated and the real changes.
         distance: The rank correlation between nearness to the boundary and the real sizes.
         direction: The share of the phrases for which LIL has the sign of the real change.
-        conversation: The id of the window's conversation.
+        conversation: The id of the input's conversation.
     """
 
     lil: float
@@ -37,7 +40,7 @@ class FaithfulnessCheck(NamedTuple):
 
     @classmethod
     def of(cls, removed: PhraseAblation) -> "FaithfulnessCheck":
-        """Check LIL's estimates for a window's likeliest class."""
+        """Compare the estimated and real effects of removing each phrase on the likeliest class."""
         predicted_class = removed.full.argmax()
         full_probability = removed.full[predicted_class]
         real_changes = removed.real[:, predicted_class] - full_probability
@@ -63,7 +66,10 @@ def _rank_correlation(first: Floats, second: Floats | Ints) -> float:
 def boundaries_to_check(
     examples: Iterable[PointT], windows: Windows, encoder: WindowEncoder, count: int
 ) -> set[PointT]:
-    """Sample up to `count` examples that have enough phrases to rank, whatever the seed."""
+    """Sample up to `count` examples on which to check estimated against real phrase removals.
+
+    Each has enough phrases to rank. The sample doesn't depend on the run's seed.
+    """
 
     def has_enough_phrases(boundary: PointT) -> bool:
         encoded = encoder.encode(windows[boundary])
@@ -75,7 +81,11 @@ def boundaries_to_check(
 
 
 def faithfulness_scores(checks: Sequence[FaithfulnessCheck]) -> dict[str, float]:
-    """Average the checks, with standard errors over conversations. Too few give no scores."""
+    """Average over examples how well estimated phrase effects correlate with real removals.
+
+    The standard errors come from a bootstrap over conversations. With too few checks, the result is
+    empty.
+    """
     if len(checks) < MIN_FAITHFULNESS_EXAMPLES:
         return {}
     lil_correlations = np.array([check.lil for check in checks])

@@ -16,11 +16,12 @@ SWITCH_CLASS = 1  # the index of a switch among a window model's two classes
 
 
 class Logits(NamedTuple):
-    """A window network returns logits for the whole input, and for it without each phrase.
+    """Hold a network's logits for the whole input, and its estimates without each phrase.
 
     Attributes:
         full: The whole input's logits, (batch, classes).
-        ablated: LIL's logits without each phrase, (batch, phrases, classes).
+        ablated: The logits without each phrase, as the locally interpretable layer (LIL) estimates
+            them, (batch, phrases, classes).
     """
 
     full: Tensor
@@ -36,12 +37,19 @@ class Logits(NamedTuple):
         return full[..., SWITCH_CLASS], ablated[..., SWITCH_CLASS]
 
     def relevance(self) -> Tensor:
-        """Return each phrase's relevance, (batch, phrases)."""
+        """Return how much removing each phrase changes the predicted class's probability.
+
+        The value is negative where the predicted class changes. The shape is (batch, phrases).
+        """
         return relevance(self.full.softmax(dim=-1), self.ablated.softmax(dim=-1))
 
 
 class WindowNetwork(nn.Module):
-    """Classify a window's mean state, and that state minus each phrase's mean state."""
+    """Classify a stretch of dialogue by mean pooling, and estimate each phrase's relevance.
+
+    A second head, the locally interpretable layer (LIL), classifies the pooled state minus each
+    phrase's mean state. That estimates the prediction without the phrase.
+    """
 
     def __init__(self, encoder: PreTrainedModel, classes: int = 2) -> None:
         super().__init__()
@@ -65,20 +73,21 @@ class WindowNetwork(nn.Module):
 
 
 class Losses(NamedTuple):
-    """Training has two losses: the prediction's mean cross-entropy, and LIL's loss."""
+    """Hold the prediction's mean cross-entropy, and the phrase-relevance head's (LIL's) loss."""
 
     prediction: Tensor
     lil: Tensor
 
     def total(self, lil_weight: float) -> Tensor:
-        """Return the weighted sum that training minimises."""
+        """Return the loss to minimise: the prediction's plus the weighted phrase-relevance loss."""
         return self.prediction + lil_weight * self.lil
 
 
 def weighted_cross_entropy(logits: Tensor, labels: Tensor, class_weights: Tensor | None) -> Tensor:
-    """Average the examples' weighted losses.
+    """Return the class-weighted cross-entropy, divided by the number of examples.
 
-    torch would divide by the batch's weights, and so depend on how processes share the batch.
+    torch would divide by the sum of the batch's weights, and so depend on how the batch is divided
+    among processes.
     """
     if class_weights is None:
         return cross_entropy(logits, labels)
@@ -88,7 +97,11 @@ def weighted_cross_entropy(logits: Tensor, labels: Tensor, class_weights: Tensor
 def losses(
     logits: Logits, phrase_mask: Tensor, labels: Tensor, class_weights: Tensor | None = None
 ) -> Losses:
-    """Compute the cross-entropy of the full logits, and that of the mean ablated logits."""
+    """Return the classification loss, and the loss of the phrase-relevance head (LIL).
+
+    Both are cross-entropies: of the whole input's logits, and of the mean over phrases of the
+    estimated logits without each phrase.
+    """
     is_phrase = phrase_mask.any(dim=-1, keepdim=True)  # False for padding, (batch, phrases, 1)
     n_phrases = is_phrase.sum(dim=1).clamp(min=1)
     mean_ablated = (logits.ablated * is_phrase).sum(dim=1) / n_phrases
@@ -101,7 +114,8 @@ def losses(
 def relevance(full: Tensor, ablated: Tensor) -> Tensor:
     """Score each phrase by how much removing it changes the predicted class's probability.
 
-    The score is negative where the predicted class changes (the paper's equations 1 and 2).
+    The score is negative where the predicted class changes (equations 1 and 2 of Ostapenko et al.,
+    2022).
 
     Args:
         full: Probabilities from the whole input, (batch, classes).

@@ -17,9 +17,10 @@ MIXED = "mixed"  # the language of a phrase that has words of both
 def top_phrases(
     phrases: Sequence[Phrase], relevances: Sequence[float]
 ) -> list[tuple[Phrase, float]]:
-    """Keep the dialogue's top ten phrases and the prompt's, so that neither crowds out the other.
+    """Return the ten most relevant phrases of the dialogue, and of the speakers' description.
 
-    Those whose removal flips the prediction come first, and then the larger changes.
+    The two are limited separately, so that neither crowds out the other. Each phrase comes with its
+    relevance. Those whose removal flips the prediction come first, and then the larger changes.
     `relevances` may be padded past the last phrase.
     """
     top = []
@@ -33,7 +34,7 @@ def top_phrases(
 
 
 def _rank(scored_phrase: tuple[Phrase, float]) -> tuple[bool, float]:
-    """Sort phrases that flip the prediction first, and then by the size of their relevance."""
+    """Return a sort key: phrases that flip the prediction first, then by size of relevance."""
     _, relevance = scored_phrase
     return relevance >= 0, -abs(relevance)
 
@@ -45,13 +46,13 @@ def write_phrases(path: Path, records: Iterable[Mapping[str, object]]) -> None:
 
 
 def window_record(window: Window) -> dict[str, object]:
-    """Describe a model's input, for `phrases.jsonl`."""
+    """Return a model's input as fields of `phrases.jsonl`: prompt, dialogue and phrase count."""
     _, prompt, dialogue = window
     return {"prompt": prompt.text, "dialogue": dialogue.text, "candidates": len(dialogue.phrases)}
 
 
 def phrase_record(window: Window, phrase: Phrase, relevance: float) -> dict[str, object]:
-    """Describe one phrase of a window, for `phrases.jsonl`."""
+    """Return one input phrase's record for `phrases.jsonl`: its text, relevance and location."""
     record: dict[str, object] = {
         "text": phrase_text(window, phrase),
         "relevance": round(relevance, _DECIMALS),

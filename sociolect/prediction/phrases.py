@@ -31,8 +31,7 @@ class Passage(NamedTuple):
     """A passage is the text of a prompt or of some dialogue, with its phrases.
 
     Attributes:
-        context: The number of leading characters that a model reads but leaves out of its mean
-            state.
+        context: The number of leading characters that a model reads but leaves out of mean pooling.
     """
 
     text: str = ""

@@ -1,4 +1,7 @@
-"""Describe the speakers' attributes in a prompt, in the paper's List, Sentence or Partner form."""
+"""Describe the speakers' attributes in a prompt, in List, Sentence or Partner form.
+
+The forms are those of Ostapenko et al. (2022).
+"""
 
 import logging
 import re
@@ -65,7 +68,10 @@ class Attribute:
             )
 
     def value(self, raw: str | None, cuts: Sequence[float] = ()) -> str | None:
-        """Return the words for a speaker's value, or None if the value is missing."""
+        """Return the words for a speaker's value, or None if the value is missing.
+
+        `cuts` are the cut points that put a numeric value into one of the named `groups`.
+        """
         if raw is None:
             return None
         is_grouped = len(self.groups) == len(cuts) + 1
@@ -107,12 +113,15 @@ def fit_attributes(
     training: Sequence[Speaker],
     everyone: Sequence[Speaker],
 ) -> Cuts:
-    """Choose the attributes that training speakers have, and fit cut points to their numbers.
+    """Choose the speaker attributes that prompts state, and return each one's cut points.
+
+    Only attributes that training speakers have are chosen. A numeric one with named groups is cut
+    at its quantiles in training, and any other has no cut points.
 
     Args:
         wording: How attributes are worded, which says whether each has groups.
         leave_out: The attributes that prompts should not have.
-        training: The speakers of the training part.
+        training: The speakers of the training split.
         everyone: All the speakers of the corpus.
     """
     corpus_names = [name for speaker in everyone for name in speaker.attributes]
@@ -151,9 +160,10 @@ def fit_attributes(
 
 
 def impersonal_attributes(conversations: Iterable[Conversation]) -> set[str]:
-    """Find the speakers' attributes that describe the occasion, such as an episode's number.
+    """Find the speaker attributes that describe a conversation, such as an episode's number.
 
-    Those are the conversations' own, and those that change for most of the people who recur.
+    They are those that the conversation itself has too, and those that change between conversations
+    for most of the people who are in several.
     """
     names: set[str] = set()
     values: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -240,10 +250,11 @@ class _Subject(NamedTuple):
 
 
 class Prompter:
-    """Write prompts in one of the three forms.
+    """Write prompts, the texts that describe a conversation's speakers to a model.
 
     Args:
-        form: `list`, `sentence` or `partner`.
+        form: `list` for each speaker's attributes between commas, `sentence` for prose, or
+            `partner` for prose that first says what the speakers share.
         wording: How attributes are worded. One that isn't here gets a plain clause.
         cuts: The attributes to use, from `fit_attributes`.
     """
@@ -270,7 +281,7 @@ class Prompter:
         return _to_passage(write_sentences(subjects))
 
     def _subject(self, speaker: Speaker) -> _Subject:
-        """Collect the words for each of a speaker's values that isn't missing."""
+        """Return a speaker as a sentence's subject, with the wording of each known attribute."""
         values = {}
         for name, attribute in self.wording.items():
             value = attribute.value(speaker.attributes.get(name), self.cuts[name])
@@ -347,7 +358,10 @@ class Prompter:
         return [_Piece(verb), *_join(pieces, " ")]
 
     def _order_phrase(self, subject: _Subject, rank: int, template: str) -> list[_Piece]:
-        """Say when the subject first speaks, unless prompts leave the order out."""
+        """Word a speaker's place in the speaking order, as in "A speaks first".
+
+        The result is empty if prompts leave the order out.
+        """
         if ORDER not in self.cuts:
             return []
         ordinal = _ORDINALS[rank] if rank < len(_ORDINALS) else "later"
@@ -355,11 +369,14 @@ class Prompter:
         return [_Piece(text, attribute=ORDER, speaker=subject.name)]
 
     def _clauses(self, subject: _Subject, pronoun: str = "") -> list[_Piece]:
-        """Word the subject's attributes that each take a clause."""
+        """Word a speaker's attributes that each take a clause, as in "she has job teacher"."""
         return self._phrases(subject, ["clause"], pronoun)
 
     def _phrases(self, subject: _Subject, roles: Sequence[str], pronoun: str = "") -> list[_Piece]:
-        """Word the subject's attributes that have one of these roles, in the roles' order."""
+        """Word a speaker's attributes that fill the given grammatical roles, in the roles' order.
+
+        A role is `adjective`, `noun`, `modifier` or `clause`.
+        """
         pieces = []
         for role in roles:
             for name, value in subject.values.items():
@@ -396,7 +413,10 @@ class Prompter:
 
 
 def _shared_values(subjects: Sequence[_Subject]) -> dict[str, str]:
-    """Find the values that all the subjects have, ignoring letter case. One alone shares none."""
+    """Find the attribute values that all the speakers share, ignoring letter case.
+
+    A single speaker shares none.
+    """
     first, *others = subjects
     if not others:
         return {}

@@ -17,12 +17,13 @@ LogitsFunction = Callable[[WindowBatch], Logits]
 
 
 class PhraseAblation(NamedTuple):
-    """Hold a window's class probabilities, with all of its phrases and without each.
+    """Hold one input's class probabilities, with all of its phrases and without each.
 
     Attributes:
         full: With all of the phrases, (classes,).
         real: Without each phrase, from running the model again, (phrases, classes).
-        estimated: Without each phrase, as LIL estimates them, (phrases, classes).
+        estimated: Without each phrase, as the phrase-relevance head (LIL) estimates them, (phrases,
+            classes).
     """
 
     window: Window
@@ -36,7 +37,7 @@ class PhraseAblation(NamedTuple):
 def remove_each_phrase(
     model: LogitsFunction, window: Window, encoder: WindowEncoder
 ) -> PhraseAblation:
-    """Score a window, and then score it without each of its phrases."""
+    """Predict the class probabilities of one input, and again with each of its phrases cut out."""
     batch = encoder.collate([window])
     phrases = batch.phrases[0]
     logits = model(batch)
@@ -59,7 +60,7 @@ def remove_each_phrase(
 def predict_probabilities(
     model: LogitsFunction, windows: Sequence[Window], encoder: WindowEncoder
 ) -> Floats:
-    """Predict the probability of each class for some windows, (windows, classes)."""
+    """Predict each class's probability for some inputs (dialogue windows), as (inputs, classes)."""
     # Windows of similar length share a batch, so that it needs little padding.
     by_length = sorted(range(len(windows)), key=lambda index: len(windows[index].dialogue.text))
     probabilities = []

@@ -1,4 +1,4 @@
-"""Put the check of LIL's faithfulness into a sentence and a table."""
+"""Report how well the phrase-relevance head (LIL) matches real removals of phrases."""
 
 from collections.abc import Iterator, Mapping
 
@@ -6,7 +6,11 @@ from sociolect.results.tables import Table
 
 
 def faithfulness_finding(scores: Mapping[str, float]) -> Iterator[str]:
-    """Yield a sentence on how well LIL's phrase scores match real removal, if that was checked."""
+    """Yield a sentence on how well estimated phrase relevance matches really removing phrases.
+
+    The estimates are those of the locally interpretable layer (LIL). Nothing is yielded if they
+    weren't checked.
+    """
     correlation = scores.get("lil_correlation")
     if correlation is not None:
         yield (
@@ -17,7 +21,9 @@ def faithfulness_finding(scores: Mapping[str, float]) -> Iterator[str]:
 
 
 def faithfulness_table(scores: Mapping[str, float], example_noun: str) -> Table:
-    """Tabulate how well LIL, and distance alone, rank phrases by the effect of removing them.
+    """Tabulate how well two rankings of phrases match the real effects of removing them.
+
+    One is by the phrase-relevance head (LIL), and the other by nearness to the prediction alone.
 
     Args:
         scores: An evaluation's scores.

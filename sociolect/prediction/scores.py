@@ -15,10 +15,10 @@ from sociolect.statistics.intervals import Scorer
 
 
 class PredictionTable:
-    """Hold a row for each prediction, with its label, its probability and its cluster.
+    """Hold a row for each prediction, with its label, its probability and its bootstrap cluster.
 
-    Each score is a method. It takes `copies`, which counts each cluster's copies in each resample,
-    as (resamples, clusters), and returns the score in each resample.
+    Each score is a method. It takes `copies`, which counts how often each resample draws each
+    cluster, as (resamples, clusters), and returns the score in each resample.
 
     Args:
         label: Each row's true class.
@@ -46,7 +46,7 @@ class PredictionTable:
         self.is_positive: Mask = self.label == positive
 
     def count(self, rows: Mask | None = None) -> Ints:
-        """Count each cluster's rows, or only those that are marked."""
+        """Count the rows in each bootstrap cluster, or only those that the mask `rows` selects."""
         clusters = self.cluster if rows is None else self.cluster[rows]
         return np.bincount(clusters, minlength=self.cluster_count)
 
@@ -66,45 +66,77 @@ class PredictionTable:
         return {name: float(values[0]) for name, values in values_by_name.items()}
 
     def accuracy(self, copies: Floats) -> Floats:
-        """Compute the share of the predictions that are correct."""
+        """Compute the share of the predictions that are correct.
+
+        `copies` says how often each bootstrap resample draws each cluster of rows, as (resamples,
+        clusters). The result has a value for each resample.
+        """
         correct = copies @ self.count(self.label == self.predicted)
         return correct / (copies @ self.count())
 
     def precision(self, copies: Floats) -> Floats:
-        """Compute the share of the predictions of the positive class that are correct."""
+        """Compute the share of the predictions of the positive class that are correct.
+
+        `copies` says how often each bootstrap resample draws each cluster of rows, as (resamples,
+        clusters). The result has a value for each resample.
+        """
         return self._true_positives(copies) / (copies @ self.count(self.predicted == self.positive))
 
     def recall(self, copies: Floats) -> Floats:
-        """Compute the share of the positive rows that are predicted to be positive."""
+        """Compute the share of the positive rows that are predicted to be positive.
+
+        `copies` says how often each bootstrap resample draws each cluster of rows, as (resamples,
+        clusters). The result has a value for each resample.
+        """
         return self._true_positives(copies) / (copies @ self.count(self.is_positive))
 
     def f1(self, copies: Floats) -> Floats:
-        """Compute the F1 of the positive class. It is NaN in a resample with no positive row."""
+        """Compute the F1 of the positive class. It is NaN in a resample with no positive row.
+
+        `copies` says how often each bootstrap resample draws each cluster of rows, as (resamples,
+        clusters). The result has a value for each resample.
+        """
         positives = copies @ self.count(self.is_positive)
         predicted_positives = copies @ self.count(self.predicted == self.positive)
         f1 = 2 * self._true_positives(copies) / (positives + predicted_positives)
         return np.where(positives > 0, f1, np.nan)
 
     def macro_f1(self, copies: Floats) -> Floats:
-        """Compute the mean F1 of the classes that are any row's label or prediction."""
+        """Compute the mean F1 of the classes that are any row's label or prediction.
+
+        `copies` says how often each bootstrap resample draws each cluster of rows, as (resamples,
+        clusters). The result has a value for each resample.
+        """
         f1_of_class, labels, predictions = self._f1_by_class(copies)
         n_classes = (labels + predictions > 0).sum(axis=0)
         return np.asarray(f1_of_class.sum(axis=0) / n_classes)
 
     def weighted_f1(self, copies: Floats) -> Floats:
-        """Compute the mean of the classes' F1, each weighted by its number of labels."""
+        """Compute the mean of the classes' F1, each weighted by its number of labels.
+
+        `copies` says how often each bootstrap resample draws each cluster of rows, as (resamples,
+        clusters). The result has a value for each resample.
+        """
         f1_of_class, labels, _ = self._f1_by_class(copies)
         return np.asarray((f1_of_class * labels).sum(axis=0) / labels.sum(axis=0))
 
     def auc(self, copies: Floats) -> Floats:
-        """Compute the area under the ROC curve, in which a tie counts half."""
+        """Compute the area under the ROC curve, in which a tie counts half.
+
+        `copies` says how often each bootstrap resample draws each cluster of rows, as (resamples,
+        clusters). The result has a value for each resample.
+        """
         positives, negatives = self._counts_by_probability(copies)
         negatives_below = negatives.cumsum(axis=0) - negatives / 2
         pairs_in_order = (positives * negatives_below).sum(axis=0)
         return np.asarray(pairs_in_order / positives.sum(axis=0) / negatives.sum(axis=0))
 
     def average_precision(self, copies: Floats) -> Floats:
-        """Compute the mean precision, with each positive row's probability as the threshold."""
+        """Compute the mean precision, with each positive row's probability as the threshold.
+
+        `copies` says how often each bootstrap resample draws each cluster of rows, as (resamples,
+        clusters). The result has a value for each resample.
+        """
         positives, negatives = self._counts_by_probability(copies)
         positives = positives[::-1]  # from the highest probability
         negatives = negatives[::-1]
@@ -122,16 +154,20 @@ class PredictionTable:
         return copies @ self.count(self.is_positive & (self.predicted == self.positive))
 
     def _counts_by_probability(self, copies: Floats) -> tuple[Floats, Floats]:
-        """Count positive and negative rows at each level of probability, as (levels, resamples)."""
+        """Count the positive and the negative rows in each probability bin, for each resample.
+
+        Each result is (bins, resamples), from the lowest probability. `copies` says how often each
+        bootstrap resample draws each cluster of rows.
+        """
         positives, negatives = self._level_counts
         return positives @ copies.T, negatives @ copies.T
 
     @cached_property
     def _level_counts(self) -> tuple[csr_array, csr_array]:
-        """Count positive and negative rows at each level of probability, as (levels, clusters).
+        """Count the positive and the negative rows by probability level and bootstrap cluster.
 
-        Each positive row's probability is a level, and so is each gap around those. The order of
-        the negative rows within a gap changes no score.
+        Each result is (levels, clusters). Each positive row's probability is a level, and so is
+        each gap around those. The order of the negative rows within a gap changes no score.
         """
         cuts = np.unique(self.probability[self.is_positive])
         cuts_below = np.searchsorted(cuts, self.probability, "left")
@@ -157,7 +193,7 @@ class PredictionTable:
         )
 
     def _count_by(self, category: Ints, n_categories: int, rows: Mask) -> csr_array:
-        """Count the marked rows of each category in each cluster, as (categories, clusters)."""
+        """Count the rows that a mask selects, as (categories, bootstrap clusters)."""
         cells = (category[rows], self.cluster[rows])
         return csr_array((np.ones(rows.sum()), cells), shape=(n_categories, self.cluster_count))
 

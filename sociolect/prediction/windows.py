@@ -32,7 +32,10 @@ _Item = TypeVar("_Item")
 
 
 class Point(Protocol):
-    """A point is where a window ends: a switch `Boundary`, or the `Item` of any other label."""
+    """A point is where a prediction is made: a word `Boundary`, or an `Item` to classify.
+
+    The model's input, a window of dialogue, ends there.
+    """
 
     @property
     def place(self) -> tuple[str, int, int]:
@@ -72,26 +75,29 @@ def deterministic_sample(examples: Iterable[PointT], size: int | None = None) ->
 
 
 def _hash_order(example: Point) -> tuple[int, tuple[str, int, int]]:
-    """Sort by a checksum of the example's place, and break ties by the place itself."""
+    """Return a pseudo-random sort key: a checksum of the example's location, then the location."""
     checksum = crc32(repr(example.place).encode())
     return checksum, example.place
 
 
 def phrase_text(window: Window, phrase: Phrase) -> str:
-    """Return the text of one of a window's phrases."""
+    """Return the text of one phrase of a model's input, from its prompt or its dialogue."""
     passage = window.prompt if phrase.attribute else window.dialogue
     return passage.text[phrase.start : phrase.end]
 
 
 def without_phrase(window: Window[PointT], phrase: Phrase) -> Window[PointT]:
-    """Return a copy of the window with one of its phrases cut out of the text."""
+    """Return a copy of a model's input with one phrase cut out of its prompt or its dialogue."""
     if phrase.attribute:
         return window._replace(prompt=window.prompt.without(phrase))
     return window._replace(dialogue=window.dialogue.without(phrase))
 
 
 class Windows:
-    """Cut windows from conversations: `windows[boundary]` is the one that ends at a boundary.
+    """Build a model's inputs: `windows[boundary]` is the window that ends at a word boundary.
+
+    A window is the model's input for one prediction: the recent dialogue, and any prompt that
+    describes its speakers.
 
     Args:
         conversations: Conversations by id.
@@ -127,7 +133,10 @@ class Windows:
         return Window(boundary, prompt, dialogue)
 
     def shown(self, boundary: Point) -> list[tuple[Utterance, range]]:
-        """List the window's utterances, oldest first, each with the indices of its shown words."""
+        """List the utterances that the model reads before a point, each with its words' indices.
+
+        The oldest comes first, and the indices are of the words that are read.
+        """
         conversation_id, utterance_number, words_read = boundary.place
         utterances = self.conversations[conversation_id].utterances
         last_index = bisect_left(
@@ -148,18 +157,21 @@ class Windows:
         return newest_first[::-1]
 
     def names(self, conversation: str, speakers: Sequence[str]) -> dict[str, tuple[int, str]]:
-        """Map each speaker's code to a rank in the prompt and a name in the window."""
+        """Map each speaker's code to (rank in the speaking order, name in the model's input)."""
         speaking_order = self._speaking_orders[conversation]
         return {code: (speaking_order[code], code) for code in speakers}
 
     def prompter_for(self, boundary: Any) -> Prompter | None:
-        """Choose the prompter for one window. A subclass may narrow the boundary's type."""
+        """Return the writer of the speakers' descriptions for one input, or None if unused.
+
+        A subclass may narrow the boundary's type.
+        """
         return self.prompter
 
     def context_length(self, utterance_start: int, words_start: int) -> int:
-        """Return how many of the dialogue's first characters to leave out of the mean state.
+        """Return how many of the dialogue's first characters to leave out of mean pooling.
 
-        A switch depends on the whole window, so by default there are none.
+        A switch depends on the whole input, so by default there are none.
 
         Args:
             utterance_start: The character at which the last utterance starts, with its speaker.
@@ -182,7 +194,11 @@ class Windows:
     def _dialogue(
         self, shown: Sequence[tuple[Utterance, range]], names: Mapping[str, tuple[int, str]]
     ) -> Passage:
-        """Join the shown utterances, with speakers' names if there is a prompt, or else markers."""
+        """Join utterances into the dialogue text that the model reads, and locate its phrases.
+
+        If prompts describe the speakers, each utterance follows its speaker's name. Otherwise,
+        end-of-utterance and end-of-turn tokens separate them.
+        """
         text = ""
         phrases = []
         previous_speaker = None
@@ -213,7 +229,11 @@ def _speaking_order(conversation: Conversation) -> dict[str, int]:
 def _write_prompt(
     prompter: Prompter, conversation: Conversation, names: Mapping[str, tuple[int, str]]
 ) -> Passage:
-    """Write a prompt whose text uses the window's names, and whose phrases use speakers' codes."""
+    """Write the prompt that describes the speakers in one model input.
+
+    `names` maps each speaker's code in the corpus to a rank and a name. The text uses the names,
+    and the phrases' `speaker` fields use the codes.
+    """
     speakers_by_rank = {}
     codes_by_name = {}
     for code, (rank, name) in names.items():
@@ -253,13 +273,13 @@ def _dialogue_phrases(utterance: Utterance, word_indices: range, offset: int) ->
 
 
 class EncodedWindow(NamedTuple):
-    """An encoded window holds a window's token ids, and the tokens that each phrase covers.
+    """Hold the token ids of one model input (a window), and the tokens that each phrase covers.
 
     Attributes:
         spans: For each phrase that truncation left whole, the index of its first token and the
             index after its last.
         opening: How many tokens come before the dialogue, or before the second text of a pair.
-        context: How many tokens after those are left out of the mean state.
+        context: How many tokens after those are left out of mean pooling.
         token_types: For a pair of texts, which of the two each token is in.
     """
 
@@ -273,6 +293,9 @@ class EncodedWindow(NamedTuple):
 @dataclass
 class WindowBatch:
     """A batch holds the tensors of several windows, padded to the longest of them.
+
+    A window is the model's input for one prediction: the recent dialogue, and any prompt that
+    describes its speakers.
 
     Attributes:
         windows: The text behind each row.
@@ -308,7 +331,11 @@ class WindowBatch:
 
 
 class WindowEncoder:
-    """Tokenise windows as `<s> prompt </s> dialogue </s>`, dropping the oldest dialogue to fit."""
+    """Tokenise windows as `<s> prompt </s> dialogue </s>`, dropping the oldest dialogue to fit.
+
+    A window is the model's input for one prediction: the recent dialogue, and any prompt that
+    describes its speakers.
+    """
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase, max_tokens: int) -> None:
         self.tokenizer = tokenizer
@@ -322,7 +349,7 @@ class WindowEncoder:
         self._prompt_cache: dict[Passage, EncodedWindow] = {}
 
     def encode(self, window: Window) -> EncodedWindow:
-        """Tokenise one window."""
+        """Tokenise one input's prompt and dialogue, and find the tokens of each phrase."""
         prompt = self._encode_prompt(window)
         opening_tokens = self._opening_tokens(window)
         max_dialogue_tokens = self.max_tokens - len(opening_tokens) - len(self.end)

@@ -56,7 +56,7 @@ class Analysis(ABC):
 
     @property
     def metrics(self) -> dict[str, Any]:
-        """Return the totals, the models and the sentences, as `metrics.json` holds them."""
+        """Return the analysis's counts, regressions and findings, as saved in `metrics.json`."""
         sentences = {"findings": self.findings, "warnings": self.warnings, "notes": self.notes}
         return self._figures() | sentences
 
@@ -69,7 +69,7 @@ class Analysis(ABC):
         return self.renderer.paper_tables(self)
 
     def page(self) -> "Page":
-        """Make the report."""
+        """Build the content of the analysis's HTML report."""
         return self.renderer.page(self)
 
     @show_sociolect_logs()
@@ -101,7 +101,7 @@ class Analysis(ABC):
         return path / REPORT
 
     def write_into(self, folder: Path) -> None:
-        """Write every file into an empty folder."""
+        """Write the analysis's tables, R script, metrics and reports into an empty folder."""
         self._write_rows(folder)
         write_json(folder / "metrics.json", self.metrics)
         write_json(folder / DESCRIPTION_FILE, DESCRIPTION.stamped({"name": self.name}))
@@ -109,7 +109,7 @@ class Analysis(ABC):
 
     @abstractmethod
     def _figures(self) -> dict[str, Any]:
-        """Collect the totals and the models, for `metrics`."""
+        """Collect the analysis's counts and regression results, for `metrics.json`."""
 
     @abstractmethod
     def _write_rows(self, folder: Path) -> None:
@@ -125,7 +125,10 @@ class Analysis(ABC):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class CorpusAnalysis(Analysis):
-    """The results for one corpus. Each subclass documents these attributes."""
+    """The base class for the results of a `describe` or `variable` analysis of one corpus.
+
+    Each subclass documents the attributes.
+    """
 
     title: str
     where: str | None
@@ -140,12 +143,15 @@ class CorpusAnalysis(Analysis):
 
     @property
     def subject(self) -> str:
-        """Return "selection" if only some rows were counted, and otherwise "corpus"."""
+        """Return the word for what was analysed: "selection" under `--where`, or else "corpus"."""
         return "selection" if self.where else "corpus"
 
     @property
     def pairs(self) -> DataFrame:
-        """Return each pair's use of the second language or first variant, early and late."""
+        """Return each conversation's two main speakers, with their rates in each half of it.
+
+        The rate is of the corpus's second language, or of a linguistic variable's first variant.
+        """
         return self.convergence.pairs
 
     def _figures(self) -> dict[str, Any]:

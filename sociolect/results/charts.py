@@ -100,7 +100,7 @@ class Chart:
         return replace(self, key=key)
 
     def for_sharing(self, private: PrivateValues) -> "Chart | None":
-        """Return the chart without the bars that show a private value, or None if none remain."""
+        """Return the chart without bars whose labels could identify a person, or None if all do."""
         shared_bars = []
         for bar in self.bars:
             context = f"{bar.label}\n{bar.series}"

@@ -22,12 +22,12 @@ An untranscribed turn has no number.
 
 
 class ConcordanceLine(NamedTuple):
-    """One line of a concordance, which shows a switch or a variable's token in context.
+    """One line of a concordance, which shows a code-switch or a variable's token in context.
 
     Attributes:
         speaker: The speaker, named as in the tables.
         previous: Who spoke just before it, if that was someone else.
-        first, second: Two values that the page's menus filter lines by.
+        first, second: Two values by which the HTML report's menus filter lines.
         left, right: The text before the switch or token, and the text from it on.
     """
 
@@ -43,10 +43,13 @@ class ConcordanceLine(NamedTuple):
 
 
 class Concordance(NamedTuple):
-    """A searchable list of switches or tokens. The browser draws the matches in batches.
+    """A searchable keyword-in-context list of code-switches or tokens, for an HTML report.
+
+    The browser draws the matches in batches.
 
     Attributes:
-        headings: For a line's place, its two values, its two sides and its remark.
+        headings: The column headings for a line's location, its two filter values, its left and
+            right text, and its remark.
         places: The menu's labels for searching at the end of the left side, at the start of the
             right side, and at either.
         around: The utterances that are shown when a line is opened.

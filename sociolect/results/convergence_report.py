@@ -18,7 +18,11 @@ _SMALL_GAP = 0.02  # if no gap is larger, the figures get more decimals
 
 
 class _GapFigures(NamedTuple):
-    """The mean gaps between speakers, and how much more the partners' gap closes, in points."""
+    """The formatted figures of a test of whether conversation partners grow more alike.
+
+    They are the mean differences (gaps) between two speakers' rates in each half of a conversation,
+    and how much more the partners' gap closes than strangers', in percentage points.
+    """
 
     partners_early: FormattedNumber
     partners_late: FormattedNumber
@@ -61,7 +65,11 @@ def convergence_sentence(convergence: Convergence, noun: str, tokens: str) -> st
 
 
 def _gap_figures(convergence: Convergence) -> _GapFigures:
-    """Format the mean gaps and their difference in percentage points."""
+    """Format the figures of a test of whether partners grow more alike, in percentage points.
+
+    They are the mean differences (gaps) between partners' rates and between strangers', and how
+    much more the partners' gap closes, with its interval.
+    """
     partner_gaps = convergence.pairs[["gap_early", "gap_late"]].mean()
     gaps = [*partner_gaps, *convergence.stranger_gaps]
     decimals = 1 if max(gaps) > _SMALL_GAP else 3
@@ -73,7 +81,11 @@ def _gap_figures(convergence: Convergence) -> _GapFigures:
 
 
 def gaps_table(convergence: Convergence) -> Table:
-    """Tabulate the mean gaps of partners and of strangers, and the difference in their change."""
+    """Tabulate whether conversation partners' rates grow more alike than strangers' do.
+
+    The table has the mean difference (gap) between two speakers in each half of a conversation, for
+    partners and for strangers, and how much more the partners' gap closes.
+    """
     columns = (
         "pairs",
         "partners, early",
@@ -94,7 +106,10 @@ def gaps_table(convergence: Convergence) -> Table:
 def convergence_pairs_table(
     convergence: Convergence, noun: str, max_rows: int | None = None
 ) -> Table:
-    """Tabulate each pair's shares, and the gap between them, in each half of their conversation."""
+    """Tabulate each pair of partners' rates, and their difference, by half of the conversation.
+
+    `noun` names what the rates are of, such as `mixing`.
+    """
     rows: list[list[Cell]] = []
     for conversation, first, second, *shares in convergence.pairs[:max_rows].to_numpy().tolist():
         rows.append([conversation, first, second, *map(percent_cell, shares)])

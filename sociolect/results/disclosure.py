@@ -81,7 +81,10 @@ class PrivateValues:
         return self._without_file_names(sentence)
 
     def _rare_value_patterns(self, text: str, context: str) -> list[re.Pattern[str]]:
-        """Make a pattern for each rare value that some text may show."""
+        """Return a regular expression for each value in `text` that under three people share.
+
+        Only the values of columns that are named in the text `context` are looked for.
+        """
         values = []
         for column, rare_values in self.rare.items():
             if _mentions_column(column, context):
@@ -90,7 +93,7 @@ class PrivateValues:
         return [re.compile(_BEFORE_A_VALUE + re.escape(value) + _AFTER_A_VALUE) for value in values]
 
     def _without_file_names(self, text: str) -> str:
-        """Replace file names by their aliases, and redact what is always withheld."""
+        """Replace file names by their aliases, and redact corpus names, paths and quoted ids."""
         for name in _values_in_text(self.aliases, text):
             alias = self.aliases[name]
             text = re.sub(rf"(?<![\w/]){re.escape(name)}(?!\w)", alias, text)
@@ -138,7 +141,10 @@ def find_private_values(
 
 
 def private_names(names: Sequence[str]) -> PrivateValues:
-    """Mark some names as private in any column, such as a label's rare classes."""
+    """Return `PrivateValues` that keep some names out of shared output, in any column.
+
+    An example is the names of a label's rare classes.
+    """
     return PrivateValues(rare={ANY_COLUMN: names}, ids=names)
 
 
@@ -197,7 +203,10 @@ def _values_in_text(values: Iterable[str], text: str) -> list[str]:
 
 
 def _without_exact_limits(label: str, extremes: Collection[float]) -> str:
-    """Round the limits of a range label, and leave open any end that is one person's value."""
+    """Anonymise a range label such as "18..25", by rounding its limits.
+
+    A limit that is in `extremes` is one person's value, so that end is left open: "up to 25".
+    """
     if _WHOLE_RANGE.fullmatch(label):
         return "for each unit"
     exact_limits = range_label_limits(label)

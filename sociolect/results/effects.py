@@ -39,7 +39,10 @@ class _Finding(NamedTuple):
 def finding_sentences(
     model: Model, wording: Wording, factors: Iterable[str] | None = None
 ) -> list[str]:
-    """Write the findings about some factors, or about all, with the significant ones first."""
+    """Write sentences on the effects of a regression's factors, the significant ones first.
+
+    `factors` names those to report, and defaults to all.
+    """
     names = list(model.factors if factors is None else factors)
     significant: list[str] = []
     not_significant: list[str] = []
@@ -108,7 +111,7 @@ def summary_lines(model: Model, wording: Wording, max_lines: int = _MAX_SUMMARY_
 
 
 def reported_factors(model: Model) -> list[str]:
-    """List the factors that get a finding: all but controls and terms inside an interaction."""
+    """List the factors whose effects are reported: all but controls and parts of interactions."""
     names = []
     for name in model.factors:
         tested_model = model.basis_for(name)
@@ -151,7 +154,7 @@ def _extreme_levels_sentence(model: Model, factor: Factor, wording: Wording) -> 
 
 
 def model_labelled_rows_sentence(model: Model) -> str:
-    """Say that model-labelled rows were left out of a regression, if any were."""
+    """Say how many rows a regression left out because a classifier labelled them, or return ""."""
     if not model.model_labelled:
         return ""
     return (
@@ -201,7 +204,7 @@ def _subject(variable: str, wording: Wording) -> str:
 
 
 def _difference_sentence(subject: str, is_significant: bool, wording: Wording, figures: str) -> str:
-    """Say that a subject makes, or doesn't make, a significant difference to the outcome."""
+    """Write the sentence "`subject` makes a (or no) significant difference to" the outcome."""
     difference = "a significant difference" if is_significant else "no significant difference"
     return f"{subject} makes {difference} to {wording.noun} ({figures})."
 
@@ -237,7 +240,10 @@ def _drift_check_sentences(model: Model, names: Iterable[str]) -> list[str]:
 
 
 def _bias_check_remark(model: Model, name: str) -> str:
-    """Say whether a significant factor passed its bias checks, or return "" if it had none."""
+    """Say whether a factor stays significant after allowing for a known source of bias.
+
+    The result is "" if the factor had no such check.
+    """
     checks = [check for check in model.bias_checks if check.factor == name]
     if not checks:
         return ""

@@ -60,7 +60,7 @@ class DataDescription(NamedTuple):
 
     @property
     def paragraph(self) -> str:
-        """Return the whole paragraph: the opening sentence, and then the text."""
+        """Return a report's paragraph on its data: the sentence naming the corpus, then `text`."""
         return f"{self.opening} {self.text}".strip()
 
 
@@ -127,7 +127,11 @@ def few_people_warnings(role: str, row_noun: str, counts: Mapping[str, Sequence[
 
 
 def speaker_identity_notes(word_table: "WordTable") -> list[str]:
-    """Say which speakers count as one person across conversations, and which codes don't."""
+    """Return notes on how the transcripts' speaker codes were matched to people.
+
+    They list who counts as one person across conversations, and which codes stand for different
+    people in different conversations.
+    """
     roles = word_table.roles[word_table.roles["code"] != UNKNOWN]
     n_conversations = roles.loc[roles["speaker"] != roles["code"], "speaker"].value_counts()
     joined_people = [
@@ -164,7 +168,11 @@ def duplicate_warnings(conversations: Collection[Conversation]) -> list[str]:
 
 
 def interval_warnings(sizes: Ints | Floats, part: str, unit: str = "conversation") -> list[str]:
-    """Warn if a part has too few clusters, or too unequal ones, for a confidence interval."""
+    """Warn if a validation or test split has too few clusters for a confidence interval.
+
+    It also warns if their `sizes` are too unequal. `part` names the split, and `unit` the kind of
+    cluster.
+    """
     if supports_an_interval(sizes):
         return []
     count = int(np.count_nonzero(sizes))
@@ -183,9 +191,10 @@ def interval_warnings(sizes: Ints | Floats, part: str, unit: str = "conversation
 def speaker_overlap_warnings(
     train_people: Set[str], scored_people: Set[str], part: str
 ) -> list[str]:
-    """Warn if some speakers of a held-out part are in training too, and log their names.
+    """Warn if speakers in a validation or test split are also in training, and log their names.
 
-    It gives no total, since `scored_people` may lack the bystanders whom a report counts.
+    The warning gives no total number of speakers, since `scored_people` may lack bystanders (people
+    who hardly speak), whom a report counts.
     """
     overlap = sorted(train_people & scored_people)
     if not overlap:
@@ -198,7 +207,11 @@ def speaker_overlap_warnings(
 
 
 def overlap_warning(learnt_count: int, held_out_count: int, part: str, unit: str) -> str:
-    """Warn that the model was trained on some of a held-out part that the user gave."""
+    """Return a warning that a user-supplied validation or test split overlaps the training data.
+
+    The model was trained on `learnt_count` of the split's `held_out_count` items. `part` names the
+    split, and `unit` the kind of item.
+    """
     return (
         f"The model was trained on {learnt_count:,} of the {held_out_count:,} {PART_NAMES[part]} "
         f"{unit}s, or on copies of them. The split is used as given, so the scores are too high."
@@ -214,15 +227,15 @@ def speakers_and_conversations_text(counts: Mapping[str, float]) -> str:
 
 @dataclass(frozen=True)
 class RowSources:
-    """The people, conversation and split part of each of a task's rows, all as integer codes.
+    """The people, conversation and data split of each of a task's examples, as integer codes.
 
     Attributes:
         row_noun: The rows' name, such as `replies`.
         people: Each row's person, for each role: `speakers` and perhaps `listeners`.
         conversation: Each row's conversation.
         duplicate_group: Each row's duplicate group, which is the same for a conversation and its
-            copies.
-        part: Each row's index in `PARTS`, or -1 for a row that isn't used.
+            duplicates.
+        part: Each row's split (train, validation or test) as an index in `PARTS`, or -1 if unused.
     """
 
     row_noun: str
@@ -232,19 +245,25 @@ class RowSources:
     part: Ints
 
     def without_copies(self, rows: Ints) -> Ints:
-        """Drop the rows of duplicate conversations, keeping the first copy."""
+        """Filter row indices to keep only the first of each set of duplicate conversations."""
         first_copy = np.full(self.duplicate_group.max() + 1, np.iinfo(np.int32).max, np.int32)
         np.minimum.at(first_copy, self.duplicate_group[rows], self.conversation[rows])
         return np.extract(self.conversation[rows] == first_copy[self.duplicate_group[rows]], rows)
 
     def support(self, rows: Ints) -> dict[str, int]:
-        """Count the people and the conversations behind some rows. Copies count once."""
+        """Count the distinct speakers, any listeners, and conversations in the given rows.
+
+        Duplicate conversations count once.
+        """
         rows = self.without_copies(rows)
         columns = {**self.people, "conversations": self.conversation}
         return {name: len(np.unique(column[rows])) for name, column in columns.items()}
 
     def rows_per_person(self, rows: Ints, role: str) -> list[int]:
-        """Count the rows of each person in a role. Copies count once."""
+        """Count how many of `rows` each person has, where `role` is `speakers` or `listeners`.
+
+        Duplicate conversations count once.
+        """
         people = self.people[role][self.without_copies(rows)]
         return list(np.unique(people, return_counts=True)[1])
 
@@ -254,7 +273,7 @@ class RowSources:
         return len(np.unique(self.conversation)) - len(np.unique(self.duplicate_group))
 
     def copy_warnings(self) -> list[str]:
-        """Warn if copies are in different parts of the split, or if there are many copies."""
+        """Warn if duplicate conversations are in different data splits, or if there are many."""
         n_copies = self.n_copies
         n_conversations = len(np.unique(self.conversation))
         opening = (
@@ -270,22 +289,20 @@ class RowSources:
                 f"{opening}, and some are in different parts of the split. The scores are too high."
             ]
         if n_copies > _MAX_DUPLICATE_SHARE * n_conversations:
-            return [
-                f"{opening}. No two are in different parts, but they count more than once."
-            ]
+            return [f"{opening}. No two are in different parts, but they count more than once."]
         return []
 
     def about(
         self, corpus: str, task_summary: str, split_method: str, scored_rows: Ints, part: str
     ) -> DataDescription:
-        """Describe the corpus, its split, and the scored rows of one part.
+        """Describe a task's data for its report: the corpus, the split sizes and the scored rows.
 
         Args:
             corpus: The setting that names the corpus.
             task_summary: A sentence on what the task takes from the corpus.
             split_method: How it was split, as "by speaker".
             scored_rows: The rows that were scored.
-            part: `val` or `test`.
+            part: The split that was scored, `val` or `test`.
         """
         used_rows = np.flatnonzero(self.part >= 0)
         total_support = self.support(used_rows)

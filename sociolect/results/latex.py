@@ -174,7 +174,10 @@ def _fits(widths: Iterable[float], line_width: float = _LINE_WIDTH) -> bool:
 def _divide_columns(
     columns: Sequence[Column], widths: Sequence[float], n_label_columns: int
 ) -> list[list[int]]:
-    """Return the column indices of each panel: as few panels as fit, of about equal width."""
+    """Divide a table that is too wide for the page into sub-tables (panels) of columns.
+
+    It returns each panel's column indices. The panels are as few as fit, and of about equal width.
+    """
     if _fits(widths):
         return [list(range(len(widths)))]
     # Repeat only as many label columns as leave room for the widest of the other columns.
@@ -224,7 +227,10 @@ def _column_widths(columns: Sequence[Column], min_widths: Sequence[float]) -> li
 
 
 def _requirements_comment(prose: Sequence[str], columns: Sequence[Column]) -> str:
-    """Write the comment that names the packages, and the engine if pdfLaTeX lacks a letter."""
+    """Return a LaTeX comment that names the packages that a table needs.
+
+    If pdfLaTeX can't print one of its characters, the comment also names engines that can.
+    """
     characters = set("".join(prose))
     for column in columns:
         characters.update(column.heading, *column.cells)

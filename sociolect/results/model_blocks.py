@@ -51,7 +51,10 @@ _CORRECTION_METHOD = (
 
 
 def model_blocks(named: NamedModel) -> Iterator[Block]:
-    """Yield the forest plot and tables of a model and its refits, and how to read them."""
+    """Yield the report's forest plots and tables for a regression, and a guide to reading them.
+
+    They also cover any refits without non-significant interactions or with topic-drift controls.
+    """
     for member in named.with_refits():
         model = member.model
         if model.fit is None:
@@ -87,7 +90,7 @@ def main_effects_chart(named: NamedModel) -> Chart | None:
 
 
 def methods_text(models: Iterable[NamedModel]) -> str:
-    """Say for a paper's methods which regressions were fitted, to which rows, and how checked."""
+    """Write a methods paragraph on some regressions: their formulas, data and robustness checks."""
     fitted = [member for named in models for member in named.with_refits() if member.model.fit]
     if not fitted:
         return ""
@@ -143,7 +146,11 @@ def _model_methods(model: Model, wording: Wording) -> Iterator[str]:
 
 
 def convergence_blocks(convergence: Convergence, noun: str) -> Iterator[Block]:
-    """Yield the tables of convergence: the mean gaps, and then each pair's shares."""
+    """Yield the report's tables on whether conversation partners grow more alike.
+
+    The first has the mean differences between speakers' rates, and the second each pair's rates.
+    `noun` names what the rates are of, such as `mixing`.
+    """
     gaps = gaps_table(convergence)
     if gaps.rows:
         yield gaps
@@ -153,7 +160,11 @@ def convergence_blocks(convergence: Convergence, noun: str) -> Iterator[Block]:
 
 
 def omission_blocks(notes: Sequence[str], skipped: Counter[str]) -> list[Block]:
-    """Return a block on what was excluded by design or skipped in reading, or [] if nothing was."""
+    """Return a report block on the data that was left out, or [] if none was.
+
+    `notes` say what was excluded by design, and `skipped` counts what was skipped in reading the
+    corpus.
+    """
     texts = list(notes)
     if skipped:
         texts.append(f"Reading the corpus skipped: {format_tally(skipped)}.")
@@ -161,14 +172,18 @@ def omission_blocks(notes: Sequence[str], skipped: Counter[str]) -> list[Block]:
 
 
 def truncation_note(name: str, n_rows: int, max_rows: int = MAX_PAGE_ROWS) -> list[Block]:
-    """Return a note that the page shows only some rows of `name.csv`, or [] if it shows all."""
+    """Return a note that a report shows only some rows of `name.csv`, or [] if it shows all."""
     if n_rows <= max_rows:
         return []
     return [f"These are {max_rows:,} of the {n_rows:,}. {name}.csv has them all."]
 
 
 def effect_bar(model: Model, effect: Effect, wording: Wording, label: str) -> Bar:
-    """Make a forest plot's bar, for the same step of a numeric predictor as its sentence uses."""
+    """Make a forest plot's entry for one effect, with its confidence interval.
+
+    A numeric predictor's effect is scaled to the same change as in the report's text, such as a
+    decade of age.
+    """
     step = effect_step(model, effect, wording)
     if step.size != 1:
         label = f"{label}, {step.words}"

@@ -47,7 +47,11 @@ class NamedModel:
     wording: Wording
 
     def with_refits(self) -> Iterator["NamedModel"]:
-        """Yield the model, then its refits without non-significant interactions or with drift."""
+        """Yield this regression, and then its refits.
+
+        Those are the refits without non-significant interactions, and with controls for topic
+        drift.
+        """
         yield self
         if self.model.simplified:
             remark = ", without the interactions that aren't significant"
@@ -64,7 +68,11 @@ class NamedModel:
 
 
 def effects_tables(named: NamedModel) -> list[Table]:
-    """Make the one-row-per-effect tables of a model and its refits, with their supplements."""
+    """Make a table with one row for each effect, for a regression and for each refit of it.
+
+    A refit drops non-significant interactions or controls for topic drift. Each table is followed
+    by any tables of simple effects and bias checks.
+    """
     tables = []
     for member in named.with_refits():
         tables += [effects_table(member), *supplementary_tables(member)]
@@ -72,7 +80,11 @@ def effects_tables(named: NamedModel) -> list[Table]:
 
 
 def full_model_tables(named: NamedModel) -> list[Table]:
-    """Make the full tables for a paper of a model and its refits, with their supplements."""
+    """Make a full, journal-style table for a regression and for each refit of it.
+
+    A refit drops non-significant interactions or controls for topic drift. Each table is followed
+    by any tables of simple effects and bias checks.
+    """
     tables = []
     for member in named.with_refits():
         tables += [paper_table(member), *supplementary_tables(member)]
@@ -111,7 +123,10 @@ def effects_table(named: NamedModel) -> Table:
 
 
 def paper_table(named: NamedModel) -> Table:
-    """Lay out the whole model as a journal expects it. A factor's own row has its test."""
+    """Make a journal-style table of a regression, with counts, estimates and tests.
+
+    Each factor's heading row holds its likelihood-ratio test.
+    """
     model = named.model
     counts = (plural(model.unit), "%", "speakers")
     columns = ("factor", "level", *counts, *_ODDS_COLUMNS, "log odds", "SE", *_TEST_COLUMNS)
@@ -177,7 +192,11 @@ def _model_labelled_notes(model: Model) -> list[str]:
 
 
 def dagger_notes(named: NamedModel) -> list[str]:
-    """Write the notes that explain the † on factors whose finding rests on another table too."""
+    """Return the footnotes for †, which marks factors that also depend on a robustness check.
+
+    The check is a refit with controls for topic drift, or a test against a known bias, and has its
+    own table.
+    """
     model = named.model
     notes = []
     if model.checked_factors:
@@ -192,7 +211,7 @@ def dagger_notes(named: NamedModel) -> list[str]:
 
 
 def title_with_dagger(title: str, factor: str, model: Model) -> str:
-    """Add † to a factor's title if its finding rests on another table too."""
+    """Add † to a factor's title if its result also depends on a topic-drift or bias check."""
     is_checked = any(check.factor == factor for check in model.bias_checks)
     return f"{title} {_DAGGER}" if is_checked or factor in model.checked_factors else title
 
@@ -408,7 +427,10 @@ def _simple_effects_table(named: NamedModel) -> Table:
 
 
 def _bias_checks_table(named: NamedModel) -> Table:
-    """Tabulate each bias check, with the effect that remains and whether it is significant."""
+    """Tabulate the tests of effects against known biases, with each effect net of its bias.
+
+    The table also says whether that net effect is significant.
+    """
     rows = []
     for check in named.model.bias_checks:
         row: Row = {"factor": named.wording.title(check.factor), "bias from": check.source}

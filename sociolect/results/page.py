@@ -69,10 +69,10 @@ class Searchable(NamedTuple):
 
 
 class Reason(NamedTuple):
-    """One input of a model, such as a phrase, with its effect on the probability of a switch.
+    """One input of a model, such as a phrase, with its effect on a code-switch's probability.
 
     Attributes:
-        source: Where it comes from, such as the history or a line of the transcript.
+        source: Where it comes from, such as the conversation's history or a transcript line.
         adds: How much it raises the probability of a switch; negative if it lowers it.
         flips: Whether the model would predict the opposite without it.
     """
@@ -124,7 +124,10 @@ class Choice:
 
 @dataclass(frozen=True)
 class Personal:
-    """Blocks that quote the corpus or describe individuals. The shareable page omits them."""
+    """Report blocks that quote the corpus or describe individuals.
+
+    The anonymised version of the report omits them.
+    """
 
     blocks: Sequence["Block"]
 
@@ -156,7 +159,10 @@ class Page(NamedTuple):
     chart: Chart | None = None
 
     def without_talk(self) -> "Page":
-        """Return the shareable page: no quotations, ids, or values of fewer than three people."""
+        """Return an anonymised version of the report, which is safe to share.
+
+        It has no quotations from the corpus, no ids, and no values held by fewer than three people.
+        """
         redact = self.private.shared_sentence
         summary = Summary(
             question=redact(self.summary.question),
@@ -178,7 +184,11 @@ class Page(NamedTuple):
         )
 
     def _shared_paragraphs(self, paragraphs: Sequence[str]) -> list[str]:
-        """Drop the personal sentences of some paragraphs, and redact private values and paths."""
+        """Anonymise paragraphs for the shareable version of a report.
+
+        Sentences that quote the corpus or name a person are dropped, and identifying values and
+        paths are redacted.
+        """
         redacted = []
         for paragraph in paragraphs:
             for sentence in filter(None, self.personal):
@@ -193,7 +203,10 @@ def _shared_blocks(blocks: Sequence[Block], private: PrivateValues) -> list[Bloc
 
 
 def _shared_block(block: Block, private: PrivateValues) -> Block | None:
-    """Return the shareable form of a block, or None. Block types not listed here are omitted."""
+    """Return an anonymised version of a report block, or None if it must be left out.
+
+    Any type of block that this function doesn't handle is left out.
+    """
     match block:
         case str():
             return private.shared_sentence(block)
@@ -213,7 +226,7 @@ def _shared_block(block: Block, private: PrivateValues) -> Block | None:
 
 
 def data_table(about: DataDescription) -> list[Block]:
-    """Return a table of the figures in a page's paragraph on the data, or [] if it has none."""
+    """Tabulate the counts in a report's description of its data, or return [] if it has none."""
     rows = list(about.figures.items())
     if not rows:
         return []
@@ -289,7 +302,10 @@ def render(page: Page) -> str:
 
 
 def summary_in(html: str) -> Summary | None:
-    """Read the summary from a rendered page, or return None for a page of an earlier release."""
+    """Extract the summary from a report's HTML, or return None if it has none.
+
+    Reports that an earlier release wrote have none.
+    """
     question = re.search(r'<\w+ class="question">(.*?)</', html)
     lines = re.search(r'<ul class="summary">(.*?)</ul>', html, re.DOTALL)
     if not (question and lines):

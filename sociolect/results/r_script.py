@@ -93,7 +93,10 @@ refit_table <- function(name, fit_model, formula, levels, terms) {
 
 
 def write_r_script(folder: Path, models: Sequence[NamedModel]) -> None:
-    """Write `model.R` and its data, for some models and their simplified and checked refits."""
+    """Write the script `model.R`, which refits some regressions in lme4, and its data files.
+
+    It includes their refits without non-significant interactions or with topic-drift controls.
+    """
     calls = [
         _write_model(folder, member.name, member.model)
         for named in models
@@ -105,7 +108,7 @@ def write_r_script(folder: Path, models: Sequence[NamedModel]) -> None:
 
 
 def _write_model(folder: Path, name: str, model: Model) -> str:
-    """Write a model's rows, and return the call that fits them."""
+    """Write a regression's data as a CSV file, and return the R code that fits it."""
     assert model.design
     design = model.design
     formula = design.formula

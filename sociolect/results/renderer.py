@@ -51,5 +51,5 @@ class Renderer(Generic[Result]):
         write_text(folder / REPORT_WITHOUT_TEXT, render(page.without_talk()))
 
     def notebook_html(self, result: Result, notes: Sequence[str], warnings: Sequence[str]) -> str:
-        """Lay out the findings and the main tables as HTML."""
+        """Return an analysis's findings, main tables, notes and warnings as HTML for a notebook."""
         return as_html([*self.findings(result), *self.main_tables(result), *notes], warnings)

@@ -32,7 +32,7 @@ class Score(NamedTuple):
 
     @property
     def heading(self) -> str:
-        """Return the title for a column of `cell` values, with ", %" for a share."""
+        """Return the metric's column heading, with ", %" added if the metric is a proportion."""
         return f"{self.title}, %" if self.unit == "share" else self.title
 
     @property
@@ -47,7 +47,7 @@ class Score(NamedTuple):
         return f"{self.definition} The best is {best:g}."
 
     def cell(self, value: float | None) -> Cell:
-        """Convert a value to a table cell, with a share in %."""
+        """Convert a value of the metric to a table cell, with a proportion as a percentage."""
         return percent_cell(value) if self.unit == "share" else self.logged_value(value)
 
     def logged_value(self, value: float | None) -> float | None:
@@ -84,7 +84,10 @@ def _distinct_ngrams(n: int, ngram_noun: str) -> Score:
 
 
 def _agreement_scores(group: str) -> list[Score]:
-    """Define the scores of how often models agree on `singles`, `pairs` or `trios` of phrases."""
+    """Define the metrics of how often models with different seeds rely on the same phrases.
+
+    `group` is how many phrases are compared at a time: `singles`, `pairs` or `trios`.
+    """
     key = f"agreement_{group}"
     title = f"agreement {group}"
     return [
@@ -265,7 +268,10 @@ _PREFIXES = {
 
 
 def find_score(key: str, task: str | None) -> Score:
-    """Look up one of a task's scores. An unknown key is a user's own, and becomes its own title."""
+    """Return the definition of a task's metric, given its key in `metrics.json`.
+
+    An unknown key is taken to be a user's own metric, with the key as its title.
+    """
     scores = SCORES.get(task, {})
     if key in scores:
         return scores[key]

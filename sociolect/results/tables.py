@@ -129,7 +129,11 @@ class Table:
         )
 
     def _shared_rows(self) -> Iterator[list[Cell]]:
-        """Yield the rows that count three people or more, and that show no private value."""
+        """Yield the table's rows that are safe to publish, with their labels redacted.
+
+        A row is dropped if it describes fewer than three people, or shows a value that could
+        identify someone.
+        """
         text_headings = compress(self.columns, (not is_numeric for is_numeric in self.numeric))
         headings = "\n".join(text_headings)
         is_people_column = [heading in _PEOPLE_COLUMNS for heading in self.columns]
@@ -211,7 +215,11 @@ class Table:
         return "".join(map(str, self.latex_panels()))
 
     def save(self, folder: Path) -> None:
-        """Write `name.csv`, `name.md` and `name.tex`, with only what may be shared."""
+        """Save the table in a folder as `name.csv`, `name.md` and `name.tex`.
+
+        Whatever could identify a person is left out, unless the table `is_personal`: it is then
+        saved whole, and marked as not anonymous.
+        """
         table = self.for_sharing()
         columns = list(table.columns)
         rows = [[_csv_cell(cell) for cell in row] for row in table.rows]

@@ -136,7 +136,10 @@ class Glossary:
         self._undefined = list(TERMS)
 
     def take_new_terms(self, texts: Iterable[str]) -> list[Term]:
-        """Return the undefined terms in some texts or in those terms' meanings, and mark them."""
+        """Return the glossary terms that some texts use for the first time, and mark them defined.
+
+        That includes any new terms that those terms' own definitions use.
+        """
         text = "\n".join(set(texts))
         new_terms = [term for term in self._undefined if term.occurs_in(text)]
         if not new_terms:

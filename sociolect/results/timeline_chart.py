@@ -23,7 +23,11 @@ _SVG_NAMESPACE = "http://www.w3.org/2000/svg"
 def timeline_blocks(
     timelines: Mapping[str, Timeline], categories: Sequence[str], noun: str
 ) -> list[Block]:
-    """Make a menu with each conversation's timeline. `noun` names a category, as `language`."""
+    """Return report blocks with a timeline chart for each conversation, chosen from a menu.
+
+    A timeline shows who uses which of the `categories` when. `noun` says what they are, such as
+    `language`.
+    """
     charts = {
         name: [_chart(name, timeline, categories, noun)] for name, timeline in timelines.items()
     }

@@ -61,7 +61,10 @@ def build_timelines(
 
 
 def _timeline(word_table: WordTable, words: DataFrame, n_categories: int) -> Timeline:
-    """Count some words in equal bins along their conversation: of time if known, else of words."""
+    """Build one conversation's timeline: its word counts by speaker, bin and category.
+
+    The bins are equal spans of time if the utterances have times, and otherwise of words.
+    """
     conversation_of_utterance = word_table.utterance_table["conversation"].to_numpy()
     conversation = conversation_of_utterance[words["utterance"].iloc[0]]
     first, stop = conversation_of_utterance.searchsorted([conversation, conversation + 1])

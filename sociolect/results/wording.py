@@ -51,7 +51,7 @@ class Wording:
         )
 
     def claim(self, is_more: bool, who: str = "people", than: str | None = None) -> str:
-        """Say that the outcome is more or less likely in a group, as "men mix less than women"."""
+        """Say that a group has more or less of the outcome: "men mix less than women"."""
         direction = "more" if is_more else "less"
         if self.verb:
             text = f"{who} {self.verb} {direction} {self.adverb}".rstrip()
@@ -112,7 +112,10 @@ class Step(NamedTuple):
 
 
 def effect_step(model: Model, effect: Effect, wording: Wording) -> Step:
-    """Choose an effect's step: a decade for a wide range of years, a doubling, or one unit."""
+    """Choose the change in a numeric predictor for which its effect is reported.
+
+    It is a decade for a wide range of years, a doubling for a logarithm, and otherwise one unit.
+    """
     if effect.factor not in model.ranges:
         return Step(1, "")
     lowest, highest = model.ranges[effect.factor]

@@ -28,10 +28,11 @@ _TENSOR_KEY = "$tensor"  # in the manifest, the key of an object that stands for
 
 
 class LibraryWeights(NamedTuple):
-    """How an export's weights are stored, so that another library can open a part of the model.
+    """How an export's weights are stored, so that a library such as transformers can load them.
 
     Attributes:
-        prefix: The text that is removed from the start of that part's weight names.
+        prefix: The text that is removed from the start of the weight names of the submodule that
+            the library loads.
         added: Weights that the library expects, and that our model doesn't have.
     """
 
@@ -40,7 +41,10 @@ class LibraryWeights(NamedTuple):
 
 
 def describe_origin(model: object, data: object) -> Checkpoint:
-    """Return the entries that let a checkpoint be opened without its run folder or its recipe."""
+    """Return the checkpoint entries that record a model's task, and its and its data's settings.
+
+    With them, a checkpoint can be opened without its run folder or its recipe.
+    """
     settings = {
         "model": getattr(model, "construction", None),
         "data": getattr(data, "construction", None),
@@ -83,7 +87,10 @@ def is_export(folder: Path) -> bool:
 
 
 def write_export(checkpoint: Mapping[str, Any], folder: Path, library: LibraryWeights) -> None:
-    """Write a checkpoint's tensors into the weights file, and the rest into the manifest."""
+    """Export a checkpoint into a folder: its tensors as safetensors, and the rest as JSON.
+
+    `library` says how to rename and add weights, so that another library can load them.
+    """
     from safetensors.torch import save_file
 
     entries = dict(checkpoint)
@@ -139,7 +146,10 @@ def read_export(folder: Path) -> Checkpoint:
 
 
 def _restore_tensors(value: Any, tensors: dict[str, torch.Tensor]) -> Any:
-    """Replace each reference in parsed JSON by its tensor, which is removed from `tensors`."""
+    """Return parsed JSON with each tensor's placeholder replaced by that tensor from `tensors`.
+
+    Each tensor that is used is removed from `tensors`.
+    """
     if isinstance(value, list):
         return [_restore_tensors(item, tensors) for item in value]
     if not isinstance(value, dict):

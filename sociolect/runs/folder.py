@@ -63,7 +63,11 @@ class RunFolder:
 
     @classmethod
     def create(cls, root: Path, facts: Mapping[str, object], stem: str = "version") -> Self:
-        """Create the next `version_N` under `root`, and record `facts` and the software in it."""
+        """Create the next `version_N` folder under `root`, and return it as a run.
+
+        Its `run.json` records `facts`, such as the task and the seed, and the software's versions.
+        `stem` replaces `version` in the name.
+        """
         run = cls(create_numbered_folder(root, stem))
         versions = {"python": python_version(), "sociolect": VERSION}
         versions |= {name: version(name) for name in _RECORDED_LIBRARIES}
@@ -74,7 +78,8 @@ class RunFolder:
     def open(cls, folder: Path) -> Self | None:
         """Open the run in a folder, or return None if the folder holds none.
 
-        From then on, settings can name the snapshots of in-memory data that the run holds.
+        The run may hold snapshots: files that DataFrames or other in-memory data were saved to.
+        From then on, settings can refer to those files by name.
         """
         if not (folder / FACTS_FILE).is_file():
             return None
@@ -179,7 +184,11 @@ class RunFolder:
             )
 
     def copy_snapshot(self, setting: object) -> None:
-        """Copy a snapshot of in-memory data into the run, if a setting's value names one."""
+        """Copy into the run the file that a setting names, if it is a snapshot of in-memory data.
+
+        A snapshot is the file to which a DataFrame, a Dataset or a Corpus in the settings was
+        saved.
+        """
         if not isinstance(setting, str) or not is_snapshot(setting) or Path(setting).exists():
             return
         source = locate(setting)
@@ -201,7 +210,7 @@ class RunFolder:
         }
 
     def warnings(self) -> list[str]:
-        """Return a sentence for each reason to doubt the scores, or why some are left out."""
+        """Return a sentence for each reason to doubt the run's scores, or to omit outdated ones."""
         stale_commands = self.stale_commands()
         warnings: list[str] = []
         for command, sentences in self._read_warnings().items():
@@ -236,18 +245,22 @@ class RunFolder:
         return record.changes if record else []
 
     def other_score_folders(self) -> list["RunFolder"]:
-        """Return the run's `scores_N` folders, of other data or settings, the earliest first."""
+        """Return the run's `scores_N` folders, the earliest first.
+
+        Each holds an evaluation on other data, or with other settings, than the run was trained
+        with.
+        """
         folders = [file.parent for file in self.folder.glob(f"scores_*/{_METRICS_FILE}")]
         folders.sort(key=lambda folder: (len(folder.name), folder.name))  # 9 comes before 10
         return [RunFolder(folder) for folder in folders]
 
     @property
     def is_in_a_study(self) -> bool:
-        """Whether the run is in a folder `seed_N`, where a study puts its runs."""
+        """Whether the run is in a `seed_N` folder, as in a study (a multi-seed experiment)."""
         return self.folder.parent.match("seed_*")
 
     def other_seeds(self) -> list["RunFolder"]:
-        """Return the runs that a study has started with the same settings and another seed."""
+        """Return the other runs of this run's experiment that differ from it only in their seed."""
         if not self.is_in_a_study:
             return []
         seed_folder = self.folder.parent
@@ -255,10 +268,10 @@ class RunFolder:
         return [RunFolder(folder) for folder in folders if folder.parent != seed_folder]
 
     def folder_with_scores(self, *commands: str) -> "RunFolder":
-        """Return the folder that has scores of any of these commands.
+        """Return the folder with this run's scores from any of `commands`, such as `test`.
 
-        That is the run itself if it has such scores, or else the latest `scores_N` folder that
-        has. If none has, it is the run itself.
+        That is the run itself if it has such scores, or else the latest of its `scores_N` folders
+        (evaluations with other data or settings) that has. If none has, it is the run itself.
         """
         for candidate in (self, *reversed(self.other_score_folders())):
             if not candidate.metrics().keys().isdisjoint(commands):
@@ -268,7 +281,10 @@ class RunFolder:
     def record_scores(
         self, command: str, scores: Mapping[str, float], warnings: Sequence[str], origin: Provenance
     ) -> None:
-        """Store one command's scores, warnings and provenance, and keep the other commands'."""
+        """Store the scores and warnings of one command, such as `test`, and keep the others'.
+
+        `origin` records the weights, the data and the settings that the scores came from.
+        """
         with self._lock_scores():
             self._write_scores(
                 scores=self._read_scores() | {command: scores},
@@ -310,7 +326,7 @@ class RunFolder:
         return archive
 
     def _lock_scores(self) -> AbstractContextManager[None]:
-        """Keep other processes from changing the scores while these are read and written back."""
+        """Return a file lock that keeps other processes from changing the run's stored scores."""
         return locked(self.folder / ".metrics.lock")
 
     def _read_scores(self) -> dict[str, Any]:
@@ -336,7 +352,10 @@ class RunFolder:
         write_json(self.folder / _METRICS_FILE, content)
 
     def _read_provenance(self) -> dict[str, Provenance]:
-        """Read each command's provenance. Where none is stored, infer it from the settings."""
+        """Read which weights, data and settings each command's scores came from, by command.
+
+        Where that isn't stored, it is inferred from the settings.
+        """
         records = read_provenance(self.folder)
         for command in self._read_scores().keys() - records.keys():
             settings_file = self.results_folder_for(command) / f"{command}.yaml"

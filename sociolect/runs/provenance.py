@@ -34,16 +34,22 @@ class Provenance(NamedTuple):
     def from_checkpoint(
         cls, checkpoint: Path, folder: Path, *, in_run: bool, data: str | None, changes: list[str]
     ) -> "Provenance":
-        """Make the record for scores that a checkpoint gives now, and that go into `folder`."""
+        """Return the provenance of scores that were just computed from `checkpoint`.
+
+        `folder` is where the scores go, and `in_run` is whether it and the checkpoint are in one
+        run. `data` is the data's fingerprint, and `changes` lists the settings that differ from
+        training.
+        """
         relative_path = Path(os.path.relpath(checkpoint, folder)).as_posix() if in_run else None
         return cls(
             checkpoint=relative_path, weights=weights_digest(checkpoint), data=data, changes=changes
         )
 
     def is_out_of_date(self, folder: Path) -> bool:
-        """Return whether the checkpoint has been replaced since the scores were computed.
+        """Return whether the checkpoint was replaced after the scores in `folder` were computed.
 
-        A missing checkpoint doesn't count as replaced, because a study may have deleted it.
+        A missing checkpoint doesn't count as replaced, because a study (a set of runs over settings
+        and seeds) may have deleted it.
         """
         if self.weights == REPLACED_WEIGHTS:
             return True

@@ -95,7 +95,10 @@ def _merge_nested(base: Settings, overrides: Settings) -> Settings:
 
 
 def as_options(*layers: Layer) -> list[str]:
-    """Turn layers into command-line options: a file into its path, a setting into `--key=value`."""
+    """Convert config files and dicts of settings to command-line options, in the same order.
+
+    A file becomes its path, and each setting becomes `--key=value`.
+    """
     options = []
     for layer in layers:
         if isinstance(layer, Mapping):
@@ -107,7 +110,11 @@ def as_options(*layers: Layer) -> list[str]:
 
 
 def _setting_options(key: str, value: object) -> list[str]:
-    """Convert a setting to `--key=value` options: one, or one for each model or data argument."""
+    """Convert a setting to a list of `--key=value` options.
+
+    That is one option, except that a dict of `model` or `data` arguments gives one for each
+    argument.
+    """
     value = plain_value(value, key)
     if key in _CLASS_SECTIONS and isinstance(value, dict) and "class_path" not in value:
         init_args = value.get("init_args", value)
@@ -122,9 +129,10 @@ def is_path_option(option: str) -> bool:
 
 
 def plain_value(value: Any, key: str) -> object:
-    """Convert a setting's value to the text, numbers, lists and dicts that a recipe can hold.
+    """Convert a setting's value to the text, numbers, lists and dicts that a YAML recipe can hold.
 
-    Data in memory is saved as a snapshot, and becomes the snapshot's name.
+    In-memory data, such as a DataFrame, is saved to a file, and replaced by that file's name. `key`
+    is the setting's name.
     """
     if value is None or type(value) in (str, int, float, bool):
         return value

@@ -66,7 +66,11 @@ class SavedModel:
         return fingerprint
 
     def tuned_entries(self) -> dict[str, float]:
-        """Return the settings that the run's latest validation tuned, as checkpoint entries."""
+        """Return the values that the run's latest `validate` tuned, to add to its checkpoint.
+
+        The only one is a reply generator's `natural_strength`: the style strength at which its
+        replies are as recognisable as people's. Without it, the dict is empty.
+        """
         scores = self.run.metrics().get("validate", {}) if self.run else {}
         if "natural_strength" not in scores:
             return {}

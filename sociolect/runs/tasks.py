@@ -12,7 +12,7 @@ Command = Literal["fit", "validate", "test", "predict"]
 
 @dataclass(frozen=True)
 class LazyFunction:
-    """A function of a task's package, which is not imported until it is called."""
+    """A reference to a function by name, whose module is not imported until it is called."""
 
     name: str
 

@@ -1,4 +1,4 @@
-"""Assign groups to training, validation and test, or to folds. Every job does so here."""
+"""Assign groups to training, validation and test, or to folds, for every kind of task."""
 
 import heapq
 from collections.abc import Mapping, Sequence
@@ -17,13 +17,14 @@ def assign_groups(
     sort_keys: Sequence[ArrayLike],
     sizes: Sequence[int] | None = None,
 ) -> NDArray[Any]:
-    """Assign groups to parts: in sorted order, each group joins the fold that is smallest so far.
+    """Assign groups of data to splits, such as train, val and test, and return each one's split.
 
+    In sorted order, each group joins the fold that is smallest so far, and so that fold's split.
     Groups that sort next to each other go to different folds, so the first key stratifies the
     split. The last key must tell all groups apart, so that their order in the input is irrelevant.
 
     Args:
-        part_of_fold: The part that each fold belongs to. Three of five make 60%.
+        part_of_fold: The split that each fold belongs to. Three `train` folds of five make 60%.
         sort_keys: Columns with a value for each group, from the one that sorts first.
         sizes: How much each group counts. By default all are equal, so the folds take turns.
     """
@@ -56,7 +57,7 @@ class Fold:
             )
 
     def assign(self, group_sizes: Mapping[str, int]) -> dict[str, str]:
-        """Give each group its part: this fold is the test, and the next one validates.
+        """Map each group to `test` (this fold), `val` (the next fold) or `train` (the others).
 
         The largest groups go first, so that the folds come out about equally large.
         """

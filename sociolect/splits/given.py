@@ -15,7 +15,10 @@ SplitLists = Mapping[str, Sequence[str]]  # as `data.split` gives them; any part
 
 
 def split_from_lists(conversations: Collection[str], lists: SplitLists) -> Split:
-    """Divide conversations by lists of names. Training has the rest, unless it is listed too."""
+    """Build the train/val/test split from a user's lists of conversation names.
+
+    Unlisted conversations go to training, unless `train` is listed too. Then they are left out.
+    """
     part_of: dict[str, str] = {}
     for part, names in lists.items():
         if part not in PARTS:
@@ -40,9 +43,9 @@ def split_from_lists(conversations: Collection[str], lists: SplitLists) -> Split
 
 
 def corpus_split(conversations: Mapping[str, Conversation]) -> Split | None:
-    """Return the split that a corpus comes with, or None if it holds no conversation out.
+    """Return the train/val/test split that a corpus comes with, or None if it holds nothing out.
 
-    A conversation that names no part is in training.
+    A conversation that names no split is in training.
     """
     part_of = {name: conversation.part or "train" for name, conversation in conversations.items()}
     if set(HELD_OUT).isdisjoint(part_of.values()):
@@ -56,11 +59,11 @@ def corpus_split(conversations: Mapping[str, Conversation]) -> Split | None:
 
 
 def complete_split(split: Split, divide: Callable[[list[str]], Split]) -> Split:
-    """Fill an empty validation or test part with names from training.
+    """Fill an empty validation or test split with names moved from the training split.
 
     Args:
-        split: The names in each part.
-        divide: Splits the training names. Its part of the same name fills the empty one.
+        split: The names in each of `train`, `val` and `test`.
+        divide: Splits the training names. Its `val` or `test` fills the empty one.
     """
     missing = [part for part in HELD_OUT if not split[part]]
     if not (missing and split["train"]):
@@ -76,12 +79,15 @@ def complete_split(split: Split, divide: Callable[[list[str]], Split]) -> Split:
 
 
 def names_by_part(part_of: Mapping[str, str]) -> Split:
-    """List the names in each part, sorted so that the order of the files changes nothing."""
+    """Turn a map from name to `train`, `val` or `test` into a list of names for each split.
+
+    The lists are sorted, so that the order of the files changes nothing.
+    """
     return {part: sorted(name for name in part_of if part_of[name] == part) for part in PARTS}
 
 
 def parts_by_name(split: SplitLists) -> dict[str, str]:
-    """Map each name in a split to its part."""
+    """Map each listed name to the split that lists it: `train`, `val` or `test`."""
     return {name: part for part, names in split.items() for name in names}
 
 

@@ -1,4 +1,4 @@
-"""Find the conversations that must stay in one part: copies, and those that share a person."""
+"""Group the conversations that must share a split: duplicates, and those that share a person."""
 
 from collections.abc import Iterable, Mapping
 
@@ -31,7 +31,7 @@ def connected_groups(
 
     Args:
         conversations: The corpus.
-        originals: What each conversation is a copy of, or else its own name.
+        originals: The conversation that each one duplicates, or else its own name.
         min_groups: How many groups are needed, if that is more than `MIN_GROUPS`.
     """
     copy_groups = name_groups(conversations, originals)
@@ -50,9 +50,10 @@ def connected_groups(
 
 
 def previous_parts(group_of: Mapping[str, str], previous_split: Split) -> dict[str, str]:
-    """Give each group the part that its members had in a previous split, if they had any.
+    """Map each group to `train`, `val` or `test`, as its members were in a previous split.
 
-    Where they had several, training comes before validation, and validation before test.
+    A group with no member there is left out. Where its members were in several, training comes
+    before validation, and validation before test.
     """
     part_of_group: dict[str, str] = {}
     for part in PARTS:

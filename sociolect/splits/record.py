@@ -26,21 +26,22 @@ class CorpusOverlap(NamedTuple):
     """Hold the conversations that a corpus shares with a model's corpus, by their present names.
 
     Attributes:
-        split: The parts that they had in the model's split.
-        trained_on: Those that the model was trained on, and their copies. What the model's split
-            held out is not among them, even where training has the same words, such as "Oh."
+        split: Which of them were in the model's `train`, `val` and `test`.
+        trained_on: Those that the model was trained on, and their duplicates. What the model's
+            split held out is not among them, even where training has the same words, such as "Oh."
     """
 
     split: Split
     trained_on: set[str]
 
     def exclude_training_data(self, split: Split, unit: str, given_parts: Collection[str]) -> Split:
-        """Move the model's training data out of validation and test, unless a part is given.
+        """Return a split with the model's training data moved from val and test to train.
 
         Args:
-            split: The names in each part.
+            split: The names in each of `train`, `val` and `test`.
             unit: The word for what is named, such as `conversation`.
-            given_parts: Those that the user or the corpus gives, which stay as they are.
+            given_parts: The held-out splits that the user or the corpus specifies, which stay as
+                they are.
         """
         assigned_parts = [part for part in HELD_OUT if part not in given_parts]
         moved = [name for part in assigned_parts for name in split[part] if name in self.trained_on]
@@ -58,7 +59,10 @@ class CorpusOverlap(NamedTuple):
         return names_by_part(parts_by_name(split) | dict.fromkeys(moved, "train"))
 
     def overlap_warnings(self, split: Split, unit: str) -> list[str]:
-        """Return a warning for each held-out part that has some of the model's training data."""
+        """Return a warning for each of val and test that has some of the model's training data.
+
+        `unit` is the word for what the split names, such as `conversation`.
+        """
         warnings = []
         for part in HELD_OUT:
             n_trained_on = len(self.trained_on.intersection(split[part]))
@@ -72,11 +76,11 @@ class TrainingCorpusRecord:
     """A checkpoint keeps this record of its corpus, by which the corpus is recognised later.
 
     Attributes:
-        names: The split. An export has none.
-        content: Each part's `conversation_signatures`. Those of `train` include any earlier
-            model's. Without any, conversations are known only by name.
+        names: The names in `train`, `val` and `test`. An exported model has none.
+        content: Each split's content hashes, from `conversation_signatures`. Those of `train`
+            include any earlier model's. Without any, conversations are known only by name.
         languages: The languages that have at least 5% of the tagged training words.
-        lists_only_training: Whether `names` lacks the validation and test parts, which must then
+        lists_only_training: Whether `names` lacks the validation and test splits, which must then
             be found again from the corpus.
     """
 

@@ -28,14 +28,22 @@ from sociolect.tagging.frequencies import guess_language_pair
 
 
 class _StyleSize(NamedTuple):
-    """The two settings of `PairSettings` that decide how much data a style needs."""
+    """The two settings of `PairSettings` that decide how much data a style needs.
+
+    `pool` is the number of replies in each document that a classifier reads, and
+    `min_conversations` is the fewest conversations that a style must occur in.
+    """
 
     pool: int
     min_conversations: int
 
 
 class _SchemeGoal(NamedTuple):
-    """A kind of style scheme, and the share of speaker-listener pairs that must have a style."""
+    """A way of labelling replies with styles to try, and how complete its styles must be.
+
+    `min_coverage` is the fraction of the combinations of speaker group and listener group that must
+    have enough replies to be a style.
+    """
 
     kind: SchemeKind
     min_coverage: float
@@ -59,7 +67,7 @@ _DATA_INDENTS = {"trees": 4, "switch": 4, "styles": 2, "generator": 4}
 
 
 class RecipeDraft(NamedTuple):
-    """A recipe that hasn't been saved yet.
+    """A recipe (a YAML config for one task on the user's corpus) that hasn't been saved yet.
 
     Attributes:
         task: `trees`, `switch`, `styles` or `generator`.
@@ -73,7 +81,11 @@ class RecipeDraft(NamedTuple):
 
 
 class TaskOutcome(NamedTuple):
-    """What `init` did about one task. It is a `RecipeDraft` with a file in place of the text."""
+    """The result of trying to write a recipe (a YAML config) for one task in `sociolect init`.
+
+    `recipe` is the saved file, or None if the corpus can't support the task. `description` says
+    what data the recipe works on, or else why there is none.
+    """
 
     task: str
     description: str
@@ -82,7 +94,7 @@ class TaskOutcome(NamedTuple):
 
 @dataclass(frozen=True)
 class RecipeBuilder:
-    """Fills in the recipe templates for one corpus.
+    """Fills in the templates of the recipes (YAML configs, one for each task) for one corpus.
 
     Attributes:
         name: The corpus's short name, with which each recipe's file name starts.
@@ -119,7 +131,7 @@ class RecipeBuilder:
         return drafts
 
     def _draft_switch_recipes(self) -> list[RecipeDraft]:
-        """Draft the recipes that predict code-switches, with trees and with the stream model."""
+        """Draft two configs that predict code-switches: one with trees, and one with a network."""
         survey = self.survey
         if survey.is_untagged:
             raise SociolectError("it needs a language for each word, which tag gives.")
@@ -194,7 +206,7 @@ class RecipeBuilder:
         )
 
     def _draft_styles_recipe(self, replies: Replies, scheme: Scheme) -> RecipeDraft:
-        """Draft the recipe of the style analysis."""
+        """Draft the config for analysing how replies vary with the speaker and the listener."""
         settings = replies.settings
         attributes = {*self.survey.conversation_attributes, *self.survey.speaker_attribute_counts}
         controls = sorted(attributes - {settings.attribute})
@@ -250,7 +262,7 @@ class RecipeBuilder:
         return Template(template).substitute(fields)
 
     def _pair_setting_lines(self, settings: PairSettings) -> list[str]:
-        """Return the YAML lines for the attribute, and for each setting that isn't the default."""
+        """Return YAML lines for the speaker attribute to study, and each non-default setting."""
         defaults = vars(PairSettings(self.corpus, self.speakers, **self.reading.settings()))
         choices = printable(format_list(self.survey.personal_attributes))
         lines = [f"{_yaml_line('attribute', settings.attribute)}  # the speakers have: {choices}"]
@@ -292,7 +304,10 @@ def write_recipes(
 
 
 def mixed_languages(survey: Survey) -> list[str]:
-    """Return the languages that `describe` would study, or none if the corpus lacks two."""
+    """Return the languages that a corpus switches between, or [] if it has fewer than two.
+
+    They are the ones that `sociolect describe` would study.
+    """
     try:
         return choose_languages(survey.tagged_conversations.values(), None)
     except SociolectError:
@@ -325,15 +340,19 @@ def _yaml_value(value: object) -> str:
 
 
 def _absolute(name: str) -> str:
-    """Make a path absolute, so that a recipe works from any folder. A bundled name already does."""
+    """Make a path absolute, so that a recipe works from any folder.
+
+    A name that is not an existing path, such as that of a bundled corpus, is returned unchanged.
+    """
     path = Path(name).expanduser()
     return str(path.absolute()) if path.exists() else name
 
 
 def _save_recipe(folder: Path, name: str, text: str) -> Path:
-    """Save a recipe and return its path.
+    """Save a recipe's YAML as `name.yaml` in a folder, and return its path.
 
-    A different recipe of that name may have been edited, so the new one then gets a number.
+    An existing file with other content may hold the user's edits, so it is kept, and the new file
+    gets a numbered name.
     """
     path = folder / f"{name}.yaml"
     number = 1

@@ -40,8 +40,8 @@ class Survey:
         speaker_attribute_counts: How many speakers have each attribute.
         conversation_attributes: The names of the attributes of whole conversations.
         identifying_attributes: Those that single people out. They are in no other list.
-        parts: The parts, such as `train`, that the corpus comes divided into.
-        is_posted: Whether each utterance is a whole message.
+        parts: The splits, such as `train`, that the corpus comes divided into.
+        is_posted: Whether each utterance is a whole posted message, as on social media.
         is_written: Whether the corpus is written chat, whose punctuation is its authors' own.
     """
 
@@ -76,7 +76,11 @@ class Survey:
             self.conversation_attributes.discard(name)
 
     def _add_conversation(self, conversation: Conversation) -> None:
-        """Count a conversation, and record its part, its attributes and its kind of utterances."""
+        """Add a conversation to the corpus's counts, and keep it if it has language tags.
+
+        Also record its train/validation/test split, the names of its attributes, and whether it is
+        made of posted messages.
+        """
         self.n_conversations += 1
         self.n_utterances += len(conversation.utterances)
         self.parts.add(conversation.part)
@@ -86,7 +90,11 @@ class Survey:
             self.tagged_conversations[conversation.id] = conversation
 
     def _add_speakers(self, conversation: Conversation) -> None:
-        """Count the speakers' attributes, and compare them with those that their ids first had."""
+        """Count the attributes of a conversation's speakers, and note those that differ among them.
+
+        Also count each speaker id whose attributes differ from its first appearance, which suggests
+        that ids are reused for different people.
+        """
         first_values: dict[str, str] = {}
         for speaker in conversation.speakers.values():
             self.speaker_attribute_counts.update(speaker.attributes.keys())
@@ -151,14 +159,19 @@ class Survey:
         return "words"
 
     def sample_of_words(self) -> list[str]:
-        """Return a sample of the corpus's words without punctuation, as the tagger sees them."""
+        """Return a sample of the corpus's words, without punctuation.
+
+        They are segmented as they would be for language tagging.
+        """
         text = " ".join(self._sampled_words)
         return split_words(text, is_unsegmented_chinese([text]))
 
     def example_variants(self) -> list[str]:
-        """Suggest variants for `sociolect variable`: a well-known pair, or the commonest word.
+        """Suggest words to study with `sociolect variable`, the variationist regression command.
 
-        The list is empty if the corpus has too few conversations to study a variable in.
+        They are a well-known pair of variants that the corpus has, such as "um" and "uh", or else
+        its commonest word. The list is empty if the corpus has too few conversations to study a
+        variable in.
         """
         if self.n_conversations < _MIN_VARIABLE_CONVERSATIONS:
             return []

@@ -18,7 +18,9 @@ DRIFT = "drift"
 
 
 def with_checked_model(model: Model, checked: Model, factors: Collection[str]) -> Model:
-    """Return the model with some factors' findings based on a refit with drift controls.
+    """Return a regression whose named factors are judged by a refit that controls for drift.
+
+    Topic drift is the slow change of topic that makes nearby rows alike.
 
     Args:
         model: The model as the user wrote it. Its estimates don't change.
@@ -40,7 +42,11 @@ def with_checked_model(model: Model, checked: Model, factors: Collection[str]) -
 
 
 def with_bias_checks(model: Model, checks: Sequence[BiasCheck]) -> Model:
-    """Return the model with checks against one kind of bias, and their factors marked."""
+    """Return a regression with bias checks attached, and the checked factors' effects marked.
+
+    Each check tests whether an effect differs from what a known bias alone would give. All of them
+    must be against the same kind of bias, such as measurement error.
+    """
     if not checks:
         return model
     model = _mark_factors(model, {check.factor for check in checks}, checks[0].name)
@@ -93,7 +99,10 @@ def check_against_bias(
 
 
 def _mark_factors(model: Model, names: Collection[str], check: str) -> Model:
-    """Return the model with a check's name added to each effect of the named factors."""
+    """Return a regression with `check`, a robustness check's name, noted on some effects.
+
+    The name is added to the `checks` field of every effect of the factors in `names`.
+    """
     factors = dict(model.factors)
     for name in factors.keys() & names:
         effects = [

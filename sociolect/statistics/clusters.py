@@ -39,7 +39,10 @@ class Correction(NamedTuple):
 
     @property
     def scale(self) -> float:
-        """The multiplier of a standard error, as maximum likelihood divides by n and not df."""
+        """The small-sample multiplier of a standard error: `sqrt(n_units / df)`.
+
+        It is needed because maximum likelihood divides a variance by n and not by df.
+        """
         return sqrt(self.n_units / self.df)
 
 
@@ -117,7 +120,10 @@ class Clusters:
         return corrections
 
     def _residual_correction(self, fitted: Sequence[Coefficient]) -> Correction:
-        """Return the residual df of a linear model, in which each group's mean costs one."""
+        """Return the correction that gives a linear mixed model's residual degrees of freedom.
+
+        Each group's mean uses one degree of freedom, as does each within-group coefficient.
+        """
         groups = (random.group for random in self._design.formula.random)
         finest = max(groups, key=self._design.n_groups)
         n_free_rows = self._design.n_observations - self._design.n_groups(finest)
@@ -128,11 +134,18 @@ class Clusters:
         return Correction("row", n_free_rows, max(n_free_rows - n_within, 1))
 
     def rare_cells(self, term: Term) -> dict[tuple[str, ...], str]:
-        """Map each cell of a term that has too few clusters to the grouping that falls short."""
+        """Find a term's combinations of levels that occur in too few speakers or other clusters.
+
+        Each is mapped to the grouping, such as `speaker`, of which it has too few.
+        """
         return self._rare_cells(term, self._between_groupings(term))
 
     def grouping_with_little_variation(self, term: Term) -> str | None:
-        """Return a grouping in which too few clusters differ in a term's numeric variable."""
+        """Return a grouping, such as `speaker`, across which a term's variable hardly varies.
+
+        That is so if a numeric variable has the same value in all but a few of the grouping's
+        clusters. The result is None if there is no such grouping.
+        """
         for name in term:
             for grouping in self._between_groupings((name,)):
                 if self._has_little_variation(name, grouping):
@@ -147,7 +160,10 @@ class Clusters:
         return has_rare_number or bool(self._rare_cells(term, ["speaker"]))
 
     def people_described(self, term: Term) -> list[str]:
-        """Return which of `speaker` and `partner` have an attribute among a term's variables."""
+        """Return which of `speaker` and `partner` a term describes, as `age` does the speaker.
+
+        A term describes a person if one of its variables barely varies within that person's rows.
+        """
         return [
             grouping
             for grouping in ("speaker", "partner")
@@ -155,12 +171,18 @@ class Clusters:
         ]
 
     def is_identifying(self, term: Term, rows: Mask) -> bool:
-        """Return whether naming these rows' levels would reveal very few people's attribute."""
+        """Return whether reporting a term's levels in `rows` could identify individuals.
+
+        It could if the term is a personal attribute and fewer than three people are in those rows.
+        """
         people = (self._cluster_codes[grouping][rows] for grouping in self.people_described(term))
         return any(len(np.unique(numbers)) < MIN_CLUSTERS for numbers in people)
 
     def _rare_cells(self, term: Term, groupings: Sequence[str]) -> dict[tuple[str, ...], str]:
-        """Map each cell of a term to the first of `groupings` with too few clusters in it."""
+        """Find a term's combinations of levels that occur in too few speakers or other clusters.
+
+        Each is mapped to the first of `groupings`, such as `speaker`, of which it has too few.
+        """
         categories = [self._design.values[name] for name in term if self._design.is_category(name)]
         if not categories:
             return {}

@@ -16,10 +16,13 @@ COLUMNS = ("conversation", "first", "second", *_SHARE_COLUMNS, "gap_early", "gap
 
 
 class Convergence(NamedTuple):
-    """The gaps between partners' shares of a variant, in each half of their conversation.
+    """The result of testing whether conversation partners grow alike in their use of a variant.
+
+    A gap is the absolute difference between two speakers' rates of the variant. It is measured in
+    the first (early) and second (late) half of a conversation.
 
     Attributes:
-        pairs: Each conversation's two main speakers, with their shares and their gaps.
+        pairs: Each conversation's two main speakers, with their rates and their gaps.
         stranger_gaps: The mean gaps, early and late, between those speakers and people they never
             met.
         closing: How much more the partners' gap closes than the strangers' does.
@@ -67,9 +70,11 @@ def measure_convergence(
 
 
 def _stranger_gaps(word_table: WordTable, pairs: DataFrame) -> Floats:
-    """Return each pair's mean gap to sampled speakers they never met, as (pairs, early and late).
+    """Return how far each pair of partners' rates of a variant are from those of strangers.
 
-    A pair's gaps are NaN if either partner has met everyone in her sample.
+    Strangers are sampled speakers whom they never met. The result holds mean absolute differences,
+    with a row for each pair and a column for each half of the conversation. A pair's gaps are NaN
+    if either partner has met everyone in her sample.
     """
     shares = pairs[list(_SHARE_COLUMNS)].to_numpy(float).reshape(-1, 2)  # a row for each speaker
     speakers = pairs[["first", "second"]].to_numpy().ravel()
@@ -92,9 +97,11 @@ def _stranger_gaps(word_table: WordTable, pairs: DataFrame) -> Floats:
 def _partner_pairs(
     word_table: WordTable, utterances: Ints, hits: Floats, totals: Floats
 ) -> DataFrame:
-    """Tabulate the early and late shares of each conversation's two speakers with most tokens.
+    """Tabulate each conversation's two main speakers, with their rates of a variant by half.
 
-    A speaker needs `MIN_TOKENS_PER_HALF` tokens in each half of the conversation.
+    The main speakers are those with the most tokens. `hits` and `totals` give the variant's count
+    and the token count of each of `utterances`. A speaker needs `MIN_TOKENS_PER_HALF` tokens in
+    each half of the conversation.
     """
     by_conversation = word_table.utterance_table.groupby("conversation")["role"]
     is_late = 2 * by_conversation.cumcount() >= by_conversation.transform("size")

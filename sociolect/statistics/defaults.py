@@ -18,12 +18,13 @@ MIN_PEOPLE_PER_TERM = 5  # the minimum number of people for each coefficient of 
 
 @dataclass(frozen=True)
 class DefaultAttributes:
-    """The speaker attributes chosen for a default model, and those that were left out.
+    """The speaker attributes chosen as predictors when the user gives no regression formula.
 
     Attributes:
         columns: The chosen columns.
         left_out: The other columns, grouped by the reason for leaving them out.
-        rows: The table, with values that under three people have set to missing (except gender's).
+        rows: The table, in which any value held by fewer than three people is set to missing,
+            except for gender.
         with_rare_values: The chosen columns that had such a value.
     """
 
@@ -34,7 +35,7 @@ class DefaultAttributes:
 
     @property
     def notes(self) -> list[str]:
-        """A sentence for each reason why some attributes or rows are left out."""
+        """A sentence for each reason why the default regression omits some attributes or rows."""
         notes = [
             f"The default models leave out {_quoted_list(names)}: {reason}."
             for reason, names in self.left_out.items()
@@ -61,10 +62,11 @@ class DefaultAttributes:
 def choose_attributes(
     table: DataFrame, attributes: Sequence[str], whose: str = "speaker"
 ) -> DefaultAttributes:
-    """Choose the speaker attributes that a default model has enough people to estimate.
+    """Choose the speaker attributes to use as predictors when the user gives no formula.
 
-    Age and gender come first. The other attributes are added all together, or not at all. With a
-    single speaker only her age is chosen, if it changes between her conversations.
+    Only those that there are enough people to estimate are chosen. Age and gender come first. The
+    other attributes are added all together, or not at all. With a single speaker only her age is
+    chosen, if it changes between her conversations.
 
     Args:
         table: The model's rows.
@@ -111,7 +113,7 @@ def choose_attributes(
 def _reason_to_leave_out(
     values: Series, n_coefficients: int, n_people: int, whose: str
 ) -> str | None:
-    """Return why a default model can't use an attribute, or None if it can."""
+    """Return why a speaker attribute can't be a predictor in the default regression, or None."""
     if n_people < MIN_PEOPLE_FOR_FINDING:
         return f"it takes {MIN_PEOPLE_FOR_FINDING} {whose}s to compare them"
     if n_coefficients > n_people / MIN_PEOPLE_PER_TERM:
@@ -144,11 +146,12 @@ def column_terms(table: DataFrame, columns: Sequence[str]) -> list[str]:
 
 
 def random_intercepts(table: DataFrame, partners: bool = False) -> list[str]:
-    """Return the random intercepts of a default formula, such as `(1 | speaker)`.
+    """Return the random intercepts, such as `(1 | speaker)`, for a default regression formula.
 
     They are for speakers and conversations, and with `partners` also for partners. In that case
     each speaker gets her own intercept in each conversation. An intercept shared by both partners
-    would absorb their matching, and understate the standard errors of their attributes and habits.
+    would absorb their accommodation to each other, and understate the standard errors of their
+    attributes and their usual rates of the outcome.
     """
     groupings = [["speaker"]]
     if partners and _is_useful_grouping(table, ["partner"], groupings):
@@ -166,7 +169,11 @@ def random_intercepts(table: DataFrame, partners: bool = False) -> list[str]:
 
 
 def _is_useful_grouping(table: DataFrame, columns: list[str], others: Sequence[list[str]]) -> bool:
-    """Return whether a grouping is mostly known, has enough groups, and repeats no other."""
+    """Return whether grouping the rows by `columns` is worth a random intercept.
+
+    It is if the group is known for most rows, there are enough groups, and none of `others` divides
+    the rows in the same way.
+    """
 
     def n_groups(names: list[str]) -> int:
         return int(table.groupby(list(dict.fromkeys(names)), sort=False).ngroups)

@@ -20,7 +20,11 @@ _DECIMALS = 6  # sums are rounded to keep the output files short
 
 
 def control_names(series: str) -> list[str]:
-    """Return the column names of the six drift controls for a series such as `mixed`."""
+    """Return the column names of the six predictors that control for topic drift in `series`.
+
+    `series` names a binary variable, such as `mixed`. The predictors sum its earlier values over
+    three spans, separately for the speaker (`own`) and for other people (`heard`).
+    """
     spans = ("recent", "near", "far")
     return [f"{whose}_{span}_{series}" for span in spans for whose in ("own", "heard")]
 
@@ -38,7 +42,11 @@ class Neighbours:
         self._speaker = speaker
 
     def controls(self, series: str, values: Floats) -> dict[str, Floats]:
-        """Return the six drift controls for a series of 0, 1 and NaN, by column name."""
+        """Return six predictors that control for topic drift in a binary variable, by column name.
+
+        They sum the variable's earlier `values` (0, 1 or NaN) over three spans, separately for the
+        speaker and for other people. `series` is the variable's name.
+        """
         sums = [
             *self.recent_sums(values),
             *self.decayed_past_sums(values, NEAR_WINDOW),
@@ -47,7 +55,10 @@ class Neighbours:
         return dict(zip(control_names(series), sums, strict=True))
 
     def recent_sums(self, values: Floats) -> tuple[Floats, Floats]:
-        """Return each row's sum of the speaker's last three known values, and of the others'."""
+        """Sum the last three non-missing values before each row of a conversation.
+
+        The first array sums the same speaker's values, and the second those of other speakers.
+        """
         is_known = ~np.isnan(values)
         sums = np.zeros((2, len(values)))
         n_seen = np.zeros((2, len(values)), np.int8)
@@ -60,7 +71,10 @@ class Neighbours:
         return speaker_sums, others_sums
 
     def decayed_past_sums(self, values: Floats, span: int) -> tuple[Floats, Floats]:
-        """Return recency-weighted sums of earlier centred values: the speaker's, and others'."""
+        """Sum the mean-centred values of the `span` rows before each row, weighted by recency.
+
+        The first array sums the same speaker's values, and the second those of other speakers.
+        """
         centred = np.nan_to_num(values - _mean_of_known(values))
         sums = np.zeros((2, len(values)))
         for distance, (rows, speaker_masks) in enumerate(self._lagged_rows(span)):
@@ -69,7 +83,7 @@ class Neighbours:
         return speaker_sums, others_sums
 
     def decayed_future_sums(self, values: Floats, span: int) -> Floats:
-        """Return the sum of each row's centred value and later ones, weighted by nearness."""
+        """Sum the mean-centred values of `span` rows from each row on, with decaying weights."""
         centred = values - _mean_of_known(values)
         sums = centred.copy()
         for distance, (rows, speaker_masks) in enumerate(self._lagged_rows(span - 1), start=1):

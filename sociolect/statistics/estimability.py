@@ -69,7 +69,10 @@ class Omissions:
 def make_estimable(
     design: Design, unit: str, words: OutcomeWords
 ) -> tuple[Design, FixedEffectsMatrix, Omissions]:
-    """Reduce a design to the rows and terms that can be estimated, and say what was left out.
+    """Reduce a regression's data to the rows and terms whose effects can be estimated.
+
+    It returns the reduced data, its fixed-effects matrix, and a record of what was left out. `unit`
+    (the word for a row) and `words` are used in messages.
 
     Raises:
         NoFitError: If too little remains.
@@ -175,7 +178,11 @@ def _without_knockouts(
 
 
 def _record_knockout(design: Design, term: Term, in_cell: Mask, omissions: Omissions) -> str:
-    """Add a knockout's counts to `omissions`, and return a phrase that identifies its cell."""
+    """Record a knockout (a level whose outcome never varies), and return a phrase naming it.
+
+    Its counts are added to `omissions`, unless they could identify individuals. `in_cell` masks its
+    rows.
+    """
     row = design.values[list(term)].iloc[int(in_cell.argmax())]
     levels = [value if isinstance(value, str) else f"{value:g}" for value in row]
     if Clusters(design).is_identifying(term, in_cell):
@@ -220,7 +227,7 @@ def _without_constants(design: Design, omissions: Omissions) -> Design:
 
 
 def _with_common_reference_levels(design: Design) -> Design:
-    """Make each factor's reference level the first level that enough clusters have."""
+    """Make each factor's reference level the first that enough speakers or other clusters have."""
     clusters = Clusters(design)
     values = design.values.copy(deep=False)
     for name in filter(design.is_category, values):

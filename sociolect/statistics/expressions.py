@@ -202,7 +202,10 @@ class Variable:
         return values
 
     def _syntax_tree(self) -> ast.expr:
-        """Parse the variable with each non-operator token replaced by `v` and its index."""
+        """Parse the variable's R expression as a Python syntax tree, with placeholder names.
+
+        Each token that isn't an operator is replaced by `v` and its index, such as `v0`.
+        """
         pieces = []
         for index, (kind, text) in enumerate(self.tokens):
             pieces.append(text.replace("^", "**") if kind == "sign" else f"v{index}")

@@ -71,7 +71,11 @@ class SumContrasts:
         return CentredFactor(factor.name, [*levels, *knockouts], weight_range, has_quantity)
 
     def _centred_levels(self, factor: Factor, has_quantity: bool) -> list[CentredLevel]:
-        """Estimate each cell of a term, skipping cells that would identify people."""
+        """Estimate each level, or combination of levels, of a term in sum contrasts.
+
+        Levels that so few people have that they could be identified are skipped. `has_quantity` is
+        whether the term includes a numeric variable.
+        """
         design = self._design
         term = factor.variables
         categories = [name for name in term if name in self._n_levels]

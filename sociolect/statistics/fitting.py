@@ -121,7 +121,11 @@ class LogisticMixedModel:
         return max(deviance - self.fit.deviance, 0.0), self._n_fixed - basis.shape[1]
 
     def _objective(self, parameters: Floats) -> tuple[float, Floats]:
-        """Return the deviance and its gradient. `parameters` is the coefficients, then theta."""
+        """Return the deviance and its gradient at the given parameters.
+
+        `parameters` is the fixed-effects coefficients, followed by the random effects' covariance
+        parameters (lme4's theta).
+        """
         coefficients, theta = np.split(parameters, [self._n_fixed])
         deviance = self._likelihood.deviance(self._fixed @ coefficients, theta)
         return deviance.value, np.append(deviance.by_row @ self._fixed, deviance.theta_gradient)
@@ -189,7 +193,10 @@ def project_columns(fixed: Floats, matrix: Floats) -> tuple[Floats, Mask]:
 
 
 def nonzero_start(theta: Floats, is_diagonal: Mask) -> Floats:
-    """Return theta with near-zero standard deviations raised, so that a search can move them."""
+    """Return starting covariance parameters (lme4's theta) with no standard deviation near 0.
+
+    An optimiser couldn't move one from there. `is_diagonal` marks the standard deviations.
+    """
     is_tiny = is_diagonal & (np.abs(theta) < _MIN_INITIAL_THETA)
     return np.where(is_tiny, _MIN_INITIAL_THETA, theta)
 

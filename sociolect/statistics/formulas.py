@@ -50,7 +50,7 @@ class RandomTerm:
 
     @property
     def name(self) -> str:
-        """The term's name in messages: `speaker`, or with a slope `shared | speaker`."""
+        """The term's name in messages: `speaker`, or `x | speaker` with a random slope for `x`."""
         if not self.slopes:
             return term_name(self.group)
         return f"{' + '.join(map(term_name, self.slopes))} | {term_name(self.group)}"
@@ -135,7 +135,10 @@ def names_in_formula(formula: str) -> set[str]:
 
 
 def parse_formula(text: str, columns: Collection[str]) -> Formula:
-    """Parse a formula over the given columns. With no left side, the outcome is `mixed`."""
+    """Parse an lme4-style formula whose variables must be among `columns`.
+
+    With no left side, the outcome is the column `mixed`: whether an utterance mixes languages.
+    """
     if len(text) > MAX_LENGTH:
         raise SociolectError(f"formula: it may have up to {MAX_LENGTH:,} characters.")
     *left_sides, right_side = _split_outside_brackets(list(_tokenise(text, columns)), "~")

@@ -76,7 +76,10 @@ class Inference:
         self._scarce_groupings = {term: self._scarce_grouping(term) for term in terms}
 
     def factors(self, untested: Collection[str], show_progress: bool) -> dict[str, Factor]:
-        """Estimate every term, and test each that is neither in an interaction nor `untested`."""
+        """Return each fixed-effects term's estimates and likelihood-ratio test, by name.
+
+        A term gets no test if it is part of an interaction or is named in `untested`.
+        """
         factors = {}
         terms = self._design.formula.terms
         for term in terms:
@@ -188,7 +191,11 @@ class Inference:
         return effects, covariance
 
     def _rare_cell_grouping(self, coefficient: Coefficient) -> str | None:
-        """Return a grouping with too few clusters in a cell that a coefficient compares."""
+        """Return the grouping, such as `speaker`, that has too few members for a coefficient.
+
+        It has too few if a level that the coefficient compares occurs in under three of them. The
+        result is None if every grouping has enough.
+        """
         compared_levels = [
             (level, coefficient.references.get(name, level))
             for name, level in coefficient.levels.items()

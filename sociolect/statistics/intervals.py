@@ -61,10 +61,11 @@ def supports_an_interval(sizes: Ints | Floats) -> bool:
 def bootstrap(
     scorer: Scorer, sizes: Ints | Floats, *, shares: bool = False, resamples: int = _N_RESAMPLES
 ) -> dict[str, Estimate]:
-    """Estimate each of a scorer's scores with a 95% cluster-bootstrap confidence interval.
+    """Estimate some metrics, each with a 95% cluster-bootstrap confidence interval.
 
     Args:
-        scorer: Scores resamples. Its first call has each cluster once, for the point estimates.
+        scorer: Maps how often each cluster was drawn, as (resamples, clusters), to each metric's
+            values. Its first call has each cluster once, for the point estimates.
         sizes: Each cluster's weight, such as its number of switches.
         shares: Whether the scores are proportions, whose intervals are made on the logit scale.
         resamples: How many resamples to draw. With 0, there are no intervals.

@@ -21,7 +21,11 @@ _MAX_NEWTON_STEPS = 200
 
 @dataclass(frozen=True)
 class Deviance:
-    """Minus twice the log likelihood, with its gradients by row (log odds) and by theta."""
+    """A mixed model's deviance (minus twice the log likelihood), with its gradients.
+
+    `by_row` is the gradient with respect to each row's log odds, and `theta_gradient` with respect
+    to the random effects' covariance parameters (lme4's theta).
+    """
 
     value: float
     by_row: Floats
@@ -48,7 +52,11 @@ class LaplaceLikelihood:
         self._cholesky: SparseCholesky | None = None  # the latest factorisation
 
     def deviance(self, fixed_log_odds: Floats, theta: Floats) -> Deviance:
-        """Return the deviance and its gradients, given theta and the fixed effects' log odds."""
+        """Return the Laplace-approximated deviance and its gradients.
+
+        `fixed_log_odds` is each row's prediction from the fixed effects, and `theta` is the random
+        effects' covariance parameters, as in lme4.
+        """
         cov_factor = self.effects.cov_factor(theta)
         log_odds, cholesky, last_change = self._find_mode(fixed_log_odds, cov_factor)
         probability = expit(log_odds)

@@ -32,7 +32,10 @@ _MIN_RESIDUAL_SHARE = 1e-10  # of the outcome's variance
 
 @dataclass(frozen=True)
 class _Solution:
-    """The penalised least-squares solution for one theta, and the profiled deviance there."""
+    """A linear mixed model's penalised least-squares solution, and its profiled deviance.
+
+    Both are for one value of the random effects' covariance parameters (lme4's theta).
+    """
 
     coefficients: Floats
     information: Floats  # about the coefficients, for a residual variance of 1
@@ -93,10 +96,11 @@ class LinearMixedModel:
         return max(deviance - self.fit.deviance, 0.0), self._fixed.shape[1] - basis.shape[1]
 
     def _optimise_theta(self, fixed: Floats, theta: Floats) -> tuple[Floats, float]:
-        """Minimise the profiled deviance from a starting theta, and return theta and deviance.
+        """Find the covariance parameters (lme4's theta) that minimise the profiled deviance.
 
-        The search runs on theta's inverse hyperbolic sine, which grows as a logarithm does. In
-        pitch, say, speakers may differ many times as much as one speaker's tokens.
+        It starts from `theta`, and returns the optimum and its deviance. The search runs on theta's
+        inverse hyperbolic sine, which grows as a logarithm does. In pitch, say, speakers may differ
+        many times as much as one speaker's tokens.
         """
 
         def objective(point: Floats) -> tuple[float, Floats]:
@@ -111,7 +115,7 @@ class LinearMixedModel:
         return np.sinh(optimum), deviance
 
     def _solve(self, fixed: Floats, theta: Floats) -> _Solution:
-        """Solve the penalised least-squares problem for one theta and design matrix."""
+        """Solve the penalised least-squares problem for given covariance parameters (`theta`)."""
         effects = self._effects
         cov_factor = effects.cov_factor(theta)
         cholesky = effects.factorise(self._weights, cov_factor)

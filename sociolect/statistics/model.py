@@ -20,7 +20,10 @@ from sociolect.statistics.intervals import t_interval
 
 
 class OutcomeWords(NamedTuple):
-    """The wording of an outcome in warnings: "the model of `noun`", "no token `predicate`"."""
+    """The words that name a regression's outcome in warnings.
+
+    `noun` completes "the model of …", and `predicate` completes "no token …".
+    """
 
     noun: str
     predicate: str
@@ -226,7 +229,10 @@ class Factor:
 
     @property
     def p(self) -> float:
-        """The p-value of the term's only effect, or else of its test, or 1 if it has neither."""
+        """The p-value of the term's only effect, or else of its likelihood-ratio test.
+
+        It is 1 if the term has neither.
+        """
         if self.has_one_effect:
             return self.effects[0].p
         return self.test.p if self.test else 1.0
@@ -384,16 +390,17 @@ class Model:
         return next((effect for effect in effects if effect.term == name), None)
 
     def simplifications(self) -> Iterator["Model"]:
-        """Yield the model, and then each model that is simplified from it."""
+        """Yield this model, then each successive refit that drops non-significant interactions."""
         yield self
         if self.simplified:
             yield from self.simplified.simplifications()
 
     def basis_for(self, factor: str) -> "Model":
-        """Return the model (this, checked or simplified) that a factor's finding is based on.
+        """Return the fit from which a factor's significance is reported: this model or a refit.
 
-        A checked factor's rests on the checked model. A main effect's rests on the first model in
-        which no interaction holds it, and an interaction's on the last model that has it.
+        A factor that topic drift could explain uses the refit that controls for drift. Among the
+        refits that drop non-significant interactions in turn, a main effect uses the first in which
+        it is in no interaction, and an interaction uses the last that has it.
         """
         start = self.checked if self.checked and factor in self.checked_factors else self
         models = [model for model in start.simplifications() if factor in model.factors]
@@ -404,16 +411,26 @@ class Model:
         return models[-1] if models else start
 
     def finding_p(self, factor: str) -> float:
-        """Return the p-value that a factor's finding is based on, or 1 if it wasn't tested."""
+        """Return the p-value that is reported for a factor, or 1 if it wasn't tested.
+
+        It may come from a refit of the model, which `basis_for` chooses.
+        """
         tested = self.basis_for(factor).factors.get(factor)
         return tested.p if tested and not tested.is_in_interaction else 1.0
 
     def survives_checks(self, factor: str) -> bool:
-        """Return whether a factor passed all its bias checks. It is true if there were none."""
+        """Return whether a factor stays significant after allowing for each known source of bias.
+
+        It is true if the factor had no such bias checks.
+        """
         return all(check.is_survived for check in self.bias_checks if check.factor == factor)
 
     def has_finding(self, factor: str) -> bool:
-        """Return whether a factor is significant, passes its checks, and isn't a control."""
+        """Return whether a factor is reported as having an effect.
+
+        It must be significant, stay so after allowing for any known bias, and not be a control
+        variable.
+        """
         is_significant = self.finding_p(factor) < SIGNIFICANCE_LEVEL
         return is_significant and factor not in self.controls and self.survives_checks(factor)
 

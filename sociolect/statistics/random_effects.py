@@ -68,22 +68,37 @@ class RandomEffects:
         self._products = _CellMatrix(products, cells)
 
     def cov_factor(self, theta: Floats) -> Floats:
-        """Return the block-diagonal covariance factor `T` whose free entries are theta."""
+        """Build the block-diagonal Cholesky factor `T` of the random effects' covariance.
+
+        `theta` holds its free entries, as in lme4.
+        """
         cov_factor = np.zeros((self._width, self._width))
         cov_factor[self._theta_positions] = theta
         return cov_factor
 
     def row_effects(self, by_node: Floats, cov_factor: Floats) -> Floats:
-        """Return `Z T u`: what the random effects `by_node` add to each row's prediction."""
+        """Return what the random effects add to each row's linear predictor, `Z T u`.
+
+        `Z` is their design matrix, `T` is `cov_factor`, and `u` is `by_node`: the standardised
+        random effects.
+        """
         return self._columns.row_effects(by_node[self._nodes] @ cov_factor.T)
 
     def sum_by_node(self, by_row: Floats, cov_factor: Floats) -> Floats:
-        """Return `(Z T)' v` for a vector of row values, the transpose of `row_effects`."""
+        """Sum a value for each row into a value for each random effect, as `(Z T)' by_row`.
+
+        `Z` is the random-effects design matrix and `T` is `cov_factor`. This is the transpose of
+        `row_effects`.
+        """
         by_cell = self._columns.sum_by_cell(by_row) @ cov_factor
         return np.asarray(np.bincount(self._nodes.ravel(), by_cell.ravel()), float)
 
     def factorise(self, row_information: Floats, cov_factor: Floats) -> SparseCholesky:
-        """Return the Cholesky factorisation of `(Z T)' W (Z T) + I`, for row weights `W`."""
+        """Return the Cholesky factorisation of the random effects' conditional precision matrix.
+
+        That is `(Z T)' W (Z T) + I`, where `Z` is their design matrix, `T` is `cov_factor`, and the
+        diagonal `W` holds the row weights `row_information`.
+        """
         information = self._products.sum_by_cell(row_information) @ _kronecker_square(cov_factor)
         sums = np.bincount(self._entries, information.ravel(), self._pattern.n_entries)
         values = np.asarray(sums, float)
@@ -91,29 +106,44 @@ class RandomEffects:
         return SparseCholesky(self._pattern, values)
 
     def inverse_by_cell(self, cholesky: SparseCholesky) -> Floats:
-        """Return the conditional covariance of each cell's nodes, flattened to one row a cell."""
+        """Return the conditional covariance matrix of each cell's standardised random effects.
+
+        A cell is a set of data rows that are in all the same groups. Each cell's matrix is
+        flattened to one row of the result.
+        """
         return cholesky.inverse_entries()[self._entries].reshape(-1, self._width**2)
 
     def leverages(self, inverse: Floats, cov_factor: Floats) -> Floats:
-        """Return the conditional variance of each row's random part, from `inverse_by_cell`."""
+        """Return the conditional variance of the random effects' sum in each row's prediction.
+
+        `inverse` is their conditional covariance, from `inverse_by_cell`.
+        """
         return self._products.row_effects(inverse @ _kronecker_square(cov_factor).T)
 
     def determinant_gradient(
         self, row_information: Floats, inverse: Floats, cov_factor: Floats
     ) -> Floats:
-        """Return the gradient by theta of the log determinant of the matrix in `factorise`."""
+        """Return the gradient of the log determinant of the random effects' precision matrix.
+
+        That matrix is the one in `factorise`, and `inverse` is from `inverse_by_cell`. The gradient
+        is with respect to the covariance parameters (lme4's theta).
+        """
         square = (-1, self._width, self._width)
         information = self._products.sum_by_cell(row_information).reshape(square)
         factor_gradient = 2 * (information @ cov_factor @ inverse.reshape(square)).sum(axis=0)
         return np.asarray(factor_gradient[self._theta_positions])
 
     def product_gradient(self, by_row: Floats, by_node: Floats) -> Floats:
-        """Return the gradient by theta of `by_row @ row_effects(by_node)`."""
+        """Return the gradient of a weighted sum of the rows' random-effect contributions.
+
+        The sum is `by_row @ row_effects(by_node)`, and the gradient is with respect to the
+        covariance parameters (lme4's theta).
+        """
         factor_gradient = self._columns.sum_by_cell(by_row).T @ by_node[self._nodes]
         return np.asarray(factor_gradient[self._theta_positions])
 
     def approximate_hessian(self, cholesky: SparseCholesky, cov_factor: Floats) -> Floats:
-        """Return a diagonal approximation to the deviance's Hessian by theta."""
+        """Approximate the deviance's Hessian in the covariance parameters by a diagonal matrix."""
         # A group informs the variance only as far as its data, not the prior, determine its effect.
         reliabilities = 1 - cholesky.inverse_entries()[self._pattern.diagonal]
         sums = np.array([(reliabilities[np.unique(nodes)] ** 2).sum() for nodes in self._nodes.T])
@@ -144,7 +174,10 @@ def _root_mean_squares(block: RandomBlock) -> Floats:
 
 
 class _CellMatrix:
-    """A sparse matrix that multiplies each row's columns by values of that row's cell."""
+    """A sparse random-effects design matrix, with a separate set of columns for each cell.
+
+    A cell is a set of data rows that are in all the same groups, and so share their random effects.
+    """
 
     def __init__(self, columns: Floats, cells: Ints) -> None:
         n_rows, self._width = columns.shape
@@ -155,22 +188,31 @@ class _CellMatrix:
         self._transposed = self._matrix.T.tocsr()
 
     def row_effects(self, by_cell: Floats) -> Floats:
-        """Return each row's dot product with its cell's values, given as (cells, columns)."""
+        """Return each row's dot product with the values of its cell (rows with the same groups).
+
+        `by_cell` has the shape (cells, columns).
+        """
         return np.asarray(self._matrix @ by_cell.ravel())
 
     def sum_by_cell(self, by_row: Floats) -> Floats:
-        """Return each column's sum within each cell, with the rows weighted by `by_row`."""
+        """Sum each column within each cell (rows with the same groups), weighted by `by_row`."""
         return np.asarray(self._transposed @ by_row).reshape(-1, self._width)
 
 
 def _kronecker_square(cov_factor: Floats) -> Floats:
-    """Return `kron(T, T)`. A flattened matrix `M` times it is the flattened `T.T @ M @ T`."""
+    """Return `kron(T, T)` for the covariance factor `T`.
+
+    A flattened matrix `M` times the result is the flattened `T.T @ M @ T`.
+    """
     products = cov_factor[:, None, :, None] * cov_factor[None, :, None, :]
     return products.reshape(cov_factor.size, cov_factor.size)
 
 
 def _node_indices(blocks: Sequence[RandomBlock], rows: Ints) -> Ints:
-    """Return the index in `u` of each random effect of the given rows, as (rows, effects)."""
+    """Return the positions of some rows' random effects in the vector of all random effects.
+
+    The result has the shape (rows, effects).
+    """
     indices = []
     n_nodes = 0
     for block in blocks:

@@ -117,7 +117,10 @@ def is_model_labelled(table: DataFrame, columns: Collection[str]) -> Mask:
 
 
 def model_label_column(column: str, table: DataFrame) -> str | None:
-    """Return the name of the `…_by_model` column of predictions for a column, if it exists."""
+    """Return the name of the column with a classifier's predictions of `column`, or None.
+
+    Such a column's name ends in `_by_model`.
+    """
     mark = column_name(column).removeprefix("original_") + BY_MODEL
     return next((name for name in table if column_name(name) == mark), None)
 
@@ -380,7 +383,10 @@ def _has_speaker_intercept(design: Design) -> bool:
 
 
 def _level_counts(design: Design, variable: str, clusters: Clusters) -> Iterator[Level]:
-    """Yield the counts for each level of a variable, except levels that identify people."""
+    """Yield the row, outcome and speaker counts for each level of a variable.
+
+    Levels that so few people have that they could be identified are skipped.
+    """
     categories = design.as_categorical(variable)
     if categories is None:
         return

@@ -43,7 +43,11 @@ class _EliminationRound:
 
 @dataclass(frozen=True)
 class _DenseBlock:
-    """A connected set of nodes left after elimination, with its lower triangle's entries."""
+    """A submatrix that remains after sparse elimination, and is factorised as a dense one.
+
+    It holds a connected set of nodes (matrix rows), and the positions of its lower triangle in the
+    array of sparse values.
+    """
 
     nodes: Ints
     rows: Ints
@@ -117,7 +121,11 @@ class SparsePattern:
         return is_pivot
 
     def _plan_round(self, pivots: Ints, edge_starts: Ints, neighbours: Ints) -> _EliminationRound:
-        """Precompute the indices for eliminating some pivots, given their edges."""
+        """Precompute the array indices for one round of sparse Cholesky elimination.
+
+        `pivots` are the matrix rows to eliminate. `edge_starts` and `neighbours` are the row and
+        column of each of their off-diagonal non-zeros.
+        """
         firsts, seconds = _pairs_within_runs(edge_starts)
         return _EliminationRound(
             pivots=pivots,
@@ -132,7 +140,11 @@ class SparsePattern:
         )
 
     def _dense_blocks(self, keys: Ints, is_remaining: Mask) -> list[_DenseBlock]:
-        """Group the remaining nodes into dense blocks, by connected component if they are many."""
+        """Group the matrix rows that sparse elimination left into blocks to factorise densely.
+
+        If they are many, each connected component is a block. `keys` are the flat indices of the
+        non-zeros.
+        """
         rows, columns = np.divmod(keys, self._n_nodes)
         components = np.zeros(self._n_nodes, np.int64)
         if is_remaining.sum() > _MAX_DENSE_NODES:

@@ -49,7 +49,7 @@ class Outcome(NamedTuple):
 
     Attributes:
         levels: Its level of each factor of the grid.
-        scores: Its scores by `command/name`, such as `test/f1`, with shares in %.
+        scores: Its scores by `command/name`, such as `test/f1`, with proportions as percentages.
     """
 
     levels: Mapping[str, str]
@@ -79,7 +79,10 @@ class ScoreSample:
 
     @property
     def reported_values(self) -> list[float]:
-        """The scores that a table summarises: those at chance only if there are no others."""
+        """The runs' scores to average in a table, without those of runs that learnt nothing.
+
+        If every run is no better than the majority class, all their scores are used.
+        """
         return self.values or self.at_chance
 
     @property
@@ -89,7 +92,7 @@ class ScoreSample:
 
     @property
     def standard_deviation(self) -> float | None:
-        """The population standard deviation over the runs, as in the code-switching paper."""
+        """The population standard deviation over the runs, as in Ostapenko et al. (2022)."""
         return pstdev(self.reported_values) if self.reported_values else None
 
     @property
@@ -100,7 +103,7 @@ class ScoreSample:
 
 @dataclass
 class Row:
-    """A row of a study's table, which holds the runs that share some levels.
+    """A row of a study's results table: the runs with the same level of each of its factors.
 
     Attributes:
         states: How many of its runs are in each state.
@@ -170,7 +173,10 @@ def compare_study_tables(trials: Sequence[Trial]) -> list[Comparison]:
 
 
 def _default_table(commands: Sequence[str], outcomes: Sequence[Outcome]) -> TableSettings:
-    """Return the settings of a table with those default scores that some run has."""
+    """Return the settings of the default results table, for a study that defines none.
+
+    Its columns are the standard scores, such as `test/f1`, that at least one run has.
+    """
     available = {score for outcome in outcomes for score in outcome.scores}
     candidates = [f"{command}/{key}" for command in commands for key in _DEFAULT_SCORES]
     return TableSettings([score for score in candidates if score in available])
@@ -199,9 +205,9 @@ def _average_over_folds(outcomes: Sequence[Outcome]) -> list[Outcome]:
 def compare(
     name: str, table: TableSettings, outcomes: Sequence[Outcome], baseline: Mapping[str, str]
 ) -> Comparison:
-    """Group outcomes into the rows of one table, and test each row against its baseline.
+    """Group runs' results into the rows of one table, and test each row against its baseline.
 
-    `baseline` has the baseline's level of some factors. A row is tested against the one that has
+    `baseline` maps some factors to their baseline level. A row is tested against the row that has
     those levels and is otherwise the same.
     """
     factors = list(outcomes[0].levels) if table.by is None else table.by
@@ -285,7 +291,7 @@ def _test_against_baselines(rows: Sequence[Row]) -> None:
 
 
 def read_outcome(trial: Trial, state: State) -> Outcome:
-    """Read a trial's outcome, which has no scores unless its run has finished."""
+    """Read the scores of one run of a study into an `Outcome`; an unfinished run has none."""
     scores = {}
     if trial.run and state in SCORED_STATES:
         for command, values in trial.run.metrics().items():
@@ -295,7 +301,10 @@ def read_outcome(trial: Trial, state: State) -> Outcome:
 
 
 def _read_outcomes_by_style(trial: Trial, state: State) -> list[Outcome]:
-    """Read an outcome for each style of a generator, or a single one without scores."""
+    """Read a generator run's scores separately for each style, as one `Outcome` each.
+
+    A run with no scores by style gives a single outcome with no scores.
+    """
     scores_by_style: dict[str, dict[str, float | None]] = defaultdict(dict)
     if trial.run and state in SCORED_STATES:
         for command in trial.study.evaluate:
@@ -328,7 +337,10 @@ def _read_style_scores(
 def _build_outcome(
     trial: Trial, levels: Mapping[str, str], state: State, scores: Mapping[str, float | None]
 ) -> Outcome:
-    """Build a trial's outcome, with each of its task's shares in %, and other scores as logged."""
+    """Build the `Outcome` of one run of a study, converting proportions to percentages.
+
+    Other scores stay as logged, and those that are None are dropped.
+    """
     task = trial.run.task.name if trial.run else None
     scaled_scores = {}
     for score, value in scores.items():
@@ -339,13 +351,17 @@ def _build_outcome(
 
 
 class Side(NamedTuple):
-    """The influential phrases of one of two groups of models, on the contested examples.
+    """A summary of the phrases that one group of models relies on: the baselines, or the others.
+
+    It covers the examples that most baseline models get wrong and most others get right. A phrase
+    is influential if removing it is estimated to flip the prediction.
 
     Attributes:
-        agreement: How far its models agree on single phrases, on pairs and on trios.
-        influences: The phrases' language and distance, for switches and for other boundaries.
-        attribute_ranks: For each attribute, the shares of the prompts in which it ranks first, and
-            in which it flips the prediction.
+        agreement: How far its models agree on sets of one, two and three influential phrases.
+        influences: The phrases' language and distance from the point of prediction, for examples
+            with and without a code-switch.
+        attribute_ranks: For each speaker attribute, the shares of the prompts in which it ranks
+            first, and in which it flips the prediction.
     """
 
     name: str
@@ -363,8 +379,9 @@ class PhraseComparison(NamedTuple):
         n_contested: How many of them most baseline models get wrong, and most others right.
         n_switches: How many of those are switches, if the models predict switches.
         sides: The other models, and then the baseline's.
-        tests: For singles, pairs and trios: the first side's lead in agreement, and its p. Both are
-            NaN where a side has no agreement to show.
+        tests: For sets of one, two and three phrases: how much more the other models agree on them
+            than the baseline's do, and its p-value. Both are NaN where a side has no agreement to
+            show.
     """
 
     n_examples: int
@@ -375,9 +392,10 @@ class PhraseComparison(NamedTuple):
 
 
 def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
-    """Compare the baseline's influential phrases with the other models', if the study asks.
+    """Compare the phrases that the baseline's models rely on with those of the other models.
 
-    Each side needs two finished runs that wrote their phrases.
+    Return None unless the study sets `agreement`, and both groups have two finished runs that saved
+    their influential phrases.
     """
     study = trials[0].study
     if study.agreement is None:
@@ -427,9 +445,10 @@ def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
 
 
 def _read_side(name: str, trials: Sequence[Trial]) -> tuple[str, list[ModelExplanations]]:
-    """Return the name of one side of a phrase comparison, and each of its models' explanations.
+    """Load the saved phrase explanations of one group of runs: the baseline's, or the others.
 
-    Runs at chance are used only if too few others finished, and the name then says so.
+    Return the group's display name, and each model's explanations. Runs that are no better than the
+    majority class are used only if too few others finished, and the name then says so.
     """
     successful = [trial for trial in trials if trial.state == "finished"]
     if len(successful) >= _MIN_MODELS_FOR_AGREEMENT:

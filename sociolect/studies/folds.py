@@ -35,11 +35,11 @@ Levels = tuple[str, ...]  # a cell of the grid: its level of each factor except 
 
 
 class PooledScores(NamedTuple):
-    """The scores of one cell of a study's grid, on all its folds together.
+    """The scores of one combination of a study's settings, over all its cross-validation folds.
 
     Attributes:
         task: The kind of model.
-        levels: The cell's level of each factor except the fold.
+        levels: The combination's level of each factor except the fold.
         seeds: The number of seeds whose folds have all finished.
         conversations: The number of conversations that were scored.
         scores: Each score with its interval.
@@ -59,14 +59,17 @@ class PooledScores(NamedTuple):
 
 
 class _CellScorer(NamedTuple):
-    """A scorer of one cell's mean over seeds, and the size of each cluster that it resamples."""
+    """A bootstrap scoring function for one combination of settings, averaged over seeds.
+
+    `cluster_sizes` has the size of each cluster, such as a conversation, that is resampled.
+    """
 
     scorer: Scorer
     cluster_sizes: Floats
 
 
 def pool_folds(trials: Sequence[Trial], states: Sequence[State]) -> list[PooledScores]:
-    """Score each cell of a study on all its folds together, and test it against the baseline.
+    """Score each combination of settings on all its folds' predictions, against the baseline.
 
     A seed counts once all its folds have been tested. A study without folds gives an empty list.
     """
@@ -106,7 +109,7 @@ def pool_folds(trials: Sequence[Trial], states: Sequence[State]) -> list[PooledS
 
 
 def _study_task(trials: Sequence[Trial]) -> Task | None:
-    """Return the task of the first trial that has a run, if any has."""
+    """Return the task (the kind of model) of a study's first saved run, or None if it has none."""
     for trial in trials:
         run = trial.run
         if run:
@@ -115,7 +118,10 @@ def _study_task(trials: Sequence[Trial]) -> Task | None:
 
 
 def _apply_holm_correction(cells: Sequence[PooledScores]) -> None:
-    """Replace each gain's p-value by its Holm-corrected one, over all the cells and scores."""
+    """Holm-correct, in place, the p-values of all the score differences from the baseline.
+
+    The family of tests is every score of every combination of settings in `cells`.
+    """
     tests = []
     for cell in cells:
         tests += [(cell, name) for name, gain in cell.gains.items() if not isnan(gain.p)]
@@ -127,9 +133,10 @@ def _apply_holm_correction(cells: Sequence[PooledScores]) -> None:
 def _predictions_by_cell(
     trials: Sequence[Trial], states: Sequence[State], factors: Sequence[str], task: Task
 ) -> dict[Levels, list[DataFrame]]:
-    """Read each cell's test predictions: one table for each seed whose folds are all tested.
+    """Read the test predictions of each combination of settings, with the folds concatenated.
 
-    Fits at chance stay in. One fold's validation data is the next one's test, so choosing fits by
+    There is one table for each seed whose folds are all tested. Runs that are no better than the
+    majority class stay in: one fold's validation data is the next one's test, so choosing runs by
     their validation would raise the pooled test scores.
     """
     study = trials[0].study
@@ -153,7 +160,7 @@ def _predictions_by_cell(
 
 
 def _mean_scorer(seed_tables: Sequence[DataFrame], task: Task) -> _CellScorer:
-    """Make a scorer that averages each pooled score over several seeds' predictions."""
+    """Make a bootstrap scoring function that averages each score over the seeds' predictions."""
     assert task.make_scorer is not None
     no_folder = Path()  # the pooled scores need no files besides the predictions
     scorers_and_sizes = [task.make_scorer(table, no_folder) for table in seed_tables]
@@ -176,7 +183,7 @@ def _mean_scorer(seed_tables: Sequence[DataFrame], task: Task) -> _CellScorer:
 
 
 def pooled_table(factors: Sequence[str], cells: Sequence[PooledScores]) -> Table:
-    """Tabulate each cell's pooled scores and its gains over the baseline, in percent."""
+    """Tabulate each setting's scores over all folds, and its gains over the baseline, in %."""
     rows: list[list[Cell]] = []
     for cell in cells:
         for name, score in cell.scores.items():
@@ -198,7 +205,7 @@ def pooled_table(factors: Sequence[str], cells: Sequence[PooledScores]) -> Table
 
 
 def pooled_findings(cells: Sequence[PooledScores]) -> Iterator[str]:
-    """Yield a finding for each cell: its main score, and how it differs from the baseline."""
+    """Yield text on each setting's main score over all folds, and its difference from baseline."""
     for cell in cells:
         name, score = next(iter(cell.scores.items()))
         title = find_score(name, cell.task.name).title
@@ -224,7 +231,7 @@ def _describe_gain(score_name: str, gain: Estimate, task: Task) -> str:
 
 
 def _format_percent(estimate: Estimate, number_format: str) -> str:
-    """Format a share and its 95% interval in percentage points."""
+    """Format a proportion and its 95% interval in percentage points."""
 
     def percent(share: float) -> str:
         return number_cell(100 * share, number_format) or "n/a"

@@ -21,7 +21,7 @@ _COLUMNS = (
 
 
 def guesses_table(trials: Sequence[Trial], states: Sequence[State]) -> Table:
-    """Tabulate the scores of always, or never, predicting a switch on a study's examples.
+    """Tabulate the scores of always, or never, predicting a code-switch on a study's examples.
 
     There is a row for each different set of examples, with folds added up. A study of another task
     gets no rows.
@@ -47,9 +47,10 @@ def guesses_table(trials: Sequence[Trial], states: Sequence[State]) -> Table:
 def _count_labels(
     trials: Sequence[Trial], states: Sequence[State]
 ) -> dict[tuple[str, tuple[str, ...]], Counter[bool]]:
-    """Count the examples with and without a switch, by command and by cell of the grid.
+    """Count a study's examples with and without a code-switch, for each setting's evaluations.
 
-    Only the first scored seed is read, since every seed has the same examples.
+    A key is the command (`validate` or `test`) and the levels of every factor but the fold. Only
+    the first scored seed is read, since every seed has the same examples.
     """
     scored_trials = [
         trial for trial, state in zip(trials, states, strict=True) if state in SCORED_STATES

@@ -40,14 +40,17 @@ _WORKER_PROGRAM = (
 
 
 class _EndedTrial(NamedTuple):
-    """A trial whose process has ended, and the file with that process's output."""
+    """A trial whose process has ended, and the file with that process's output.
+
+    A trial is one combination of a study's settings, with one seed.
+    """
 
     trial: Trial
     log_file: Path
 
 
 class _RunningTrial(NamedTuple):
-    """A trial that is running on this machine, and the environment that gives it its device."""
+    """One run of a study in progress on this machine, and the variables that choose its device."""
 
     trial: Trial
     log_file: Path
@@ -55,7 +58,10 @@ class _RunningTrial(NamedTuple):
 
 
 class _TrialWorker:
-    """The function that a trial's process runs. It is a class so that submitit can requeue it."""
+    """The callable that executes one run of a study.
+
+    It is a class so that submitit can requeue it.
+    """
 
     def checkpoint(self, *arguments: object) -> object:
         """Tell submitit to requeue a job with the same arguments, at its time limit."""
@@ -64,7 +70,10 @@ class _TrialWorker:
         return DelayedSubmission(self, *arguments)
 
     def __call__(self, run_step: StepRunner, trial: Trial) -> None:
-        """Run a trial's remaining steps. If one fails, write the reason into the trial's folder."""
+        """Run the remaining commands (fit, validate, test) of one run of a study.
+
+        If one fails, the reason is written into the trial's folder.
+        """
         trial.folder.mkdir(parents=True, exist_ok=True)
         with locked(trial.folder / ".lock"):  # a job from an earlier launch may still be running
             previous_step = None
@@ -84,7 +93,11 @@ class _TrialWorker:
 
 
 def launch(run_step: StepRunner, trials: Sequence[Trial], log_folder: Path) -> Iterator[Trial]:
-    """Run some trials of one study, each in a process of its own, and yield each as it ends."""
+    """Run some trials of one study, each in a process of its own, and yield each as it ends.
+
+    A trial is one combination of a study's settings, with one seed. `run_step` runs one of a
+    trial's commands: fit, validate or test.
+    """
     for trial in trials:
         discard(trial.failure_file)
     run_trials = _run_on_slurm if trials[0].study.slurm else _run_locally
@@ -99,7 +112,10 @@ def launch(run_step: StepRunner, trials: Sequence[Trial], log_folder: Path) -> I
 def _run_locally(
     run_step: StepRunner, trials: Sequence[Trial], log_folder: Path
 ) -> Iterator[_EndedTrial]:
-    """Run trials on this machine, one at a time on each device, and yield each as it ends."""
+    """Run trials on this machine, one at a time on each device, and yield each as it ends.
+
+    A trial is one combination of a study's settings, with one seed.
+    """
     import torch  # slow to import
 
     log_folder.mkdir(parents=True, exist_ok=True)
@@ -130,7 +146,7 @@ def _run_locally(
 
 
 def _log_file_name(trial: Trial) -> str:
-    """Name a trial's log after its folders: one for each factor, and one for the seed."""
+    """Return the log file name for one run of a study, made of its factor levels and its seed."""
     folder_count = len(trial.levels) + 1
     return "-".join(trial.folder.parts[-folder_count:]) + ".log"
 
@@ -138,7 +154,7 @@ def _log_file_name(trial: Trial) -> str:
 def _start_trial_process(
     run_step: StepRunner, trial: Trial, environment: Mapping[str, str], log_file: Path
 ) -> "subprocess.Popen[bytes]":
-    """Start a Python process that runs a trial, and that appends its output to a log file."""
+    """Start a Python process for one run of a study, which appends its output to a log file."""
     with log_file.open("ab") as file:
         process = subprocess.Popen(
             [sys.executable, "-u", "-c", _WORKER_PROGRAM],
@@ -187,7 +203,10 @@ def worker_environments(
 def _run_on_slurm(
     run_step: StepRunner, trials: Sequence[Trial], log_folder: Path
 ) -> Iterator[_EndedTrial]:
-    """Submit trials to Slurm as one job array, and yield each as it ends."""
+    """Submit trials to Slurm as one job array, and yield each as it ends.
+
+    A trial is one combination of a study's settings, with one seed.
+    """
     from submitit import SlurmExecutor  # it needs a POSIX system
     from submitit.core.utils import FailedJobError
 

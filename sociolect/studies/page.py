@@ -48,7 +48,10 @@ _AGREEMENT_NOTE = (
 
 
 def study_page(trials: Sequence[Trial]) -> Page:
-    """Build the page of a study's scores, tests, phrase agreement and runs."""
+    """Build a study's report page: its scores, significance tests and the state of each run.
+
+    If the study asks, the page also shows how far models agree on which phrases matter.
+    """
     results = StudyResults(trials)
     study = trials[0].study
     about = _describe_study(trials)
@@ -133,7 +136,7 @@ def _methods(results: StudyResults, first_run: RunFolder | None) -> str:
 
 
 def _file_aliases(trials: Sequence[Trial]) -> dict[str, str]:
-    """Return an anonymous name, such as "file 1", for each level that is a file's name."""
+    """Map each factor level that is a file's name to an anonymous one, such as "file 1"."""
     levels = [without_folders(level) for trial in trials for level in trial.levels.values()]
     file_names = dict.fromkeys(level for level in levels if _FILE_NAME.search(level))
     return {name: f"file {number}" for number, name in enumerate(file_names, start=1)}
@@ -145,7 +148,7 @@ def _run_settings(runs: Mapping[str, RunFolder]) -> list[Settings]:
 
 
 def _for_display(table: Table) -> Table:
-    """Return a table with its styles in words, and with no folder in a factor's levels."""
+    """Return a table with style codes spelt out, and no directories in its row labels."""
     labels = {}
     for row in table.rows:
         for level in row[: table.names]:
@@ -161,7 +164,11 @@ def _means_table(comparison: Comparison) -> Table:
 
 
 def _main_tables(results: StudyResults) -> list[Table]:
-    """Return the tables of pooled scores and of guessing, and the first table of means."""
+    """Return the tables that open a study's report page.
+
+    They are the scores pooled over cross-validation folds and the scores of constant guesses, where
+    those exist, and then the first table of means over runs.
+    """
     means = _means_table(results.comparisons[0])
     if means.title == results.trials[0].study.title:
         means = replace(means, title="The mean of each setting's runs")
@@ -169,7 +176,11 @@ def _main_tables(results: StudyResults) -> list[Table]:
 
 
 def _comparison_blocks(comparisons: Sequence[Comparison]) -> list[Block]:
-    """Return each comparison's table of means, with a heat map if it is of cross-style PWR."""
+    """Return each comparison's table of mean scores, for the report page.
+
+    A table of pivot word recall (how much each style's replies use each style's key words) is
+    followed by a heat map.
+    """
     blocks: list[Block] = []
     for comparison in comparisons:
         blocks.append(_means_table(comparison))
@@ -179,7 +190,7 @@ def _comparison_blocks(comparisons: Sequence[Comparison]) -> list[Block]:
 
 
 def _statistics_menu(comparisons: Sequence[Comparison]) -> Choice:
-    """Return a menu with each comparison's table of tests."""
+    """Build a drop-down menu of each comparison's significance tests against the baseline."""
     title = "Each score's mean over runs, and its test against the baseline"
     options = {}
     for comparison in comparisons:
@@ -189,7 +200,7 @@ def _statistics_menu(comparisons: Sequence[Comparison]) -> Choice:
 
 
 def _runs_table(results: StudyResults) -> Table:
-    """Return the table of each run's state, with no folder in the reasons for failure."""
+    """Return the table of each run's state, with directories removed from its error messages."""
     table = _for_display(results.runs_table())
     rows = [(*cells, without_folders(str(reason))) for *cells, reason in table.rows]
     return replace(table, rows=rows)
@@ -243,7 +254,10 @@ def _mean_bars(comparison: Comparison, score: str) -> list[Bar]:
 
 
 def _cross_style_heat_map(comparison: Comparison) -> Block:
-    """Draw how much the replies in each style use each style's pivot words."""
+    """Draw how much the replies in each style use each style's pivot words.
+
+    A pivot word is one that the bag-of-words classifier needs in order to recognise a style.
+    """
     pivot_styles = [score.partition("pwr_of_")[2] for score in comparison.scores]
     rows: list[list[Cell]] = []
     for row in comparison.rows:
@@ -255,7 +269,11 @@ def _cross_style_heat_map(comparison: Comparison) -> Block:
 
 
 def _agreement_charts(phrases: PhraseComparison) -> list[Chart]:
-    """Return a chart of how far each side's models agree on phrases, if any example counts."""
+    """Chart how far models agree on influential phrases, for the baselines and for the others.
+
+    A phrase is influential if removing it is estimated to flip the prediction. The list has one
+    chart, or none if agreement couldn't be measured on any example.
+    """
     values = []
     for side in phrases.sides:
         for group, agreement in side.agreement.items():

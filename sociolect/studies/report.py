@@ -78,7 +78,11 @@ class StudyResults:
             table.save(folder)
 
     def main_table(self) -> Table:
-        """Return the scores pooled over folds if there are any, or else the first mean scores."""
+        """Return the study's main results table.
+
+        That is the scores pooled over cross-validation folds if there are folds, and otherwise the
+        first table of means over runs.
+        """
         if self.pooled:
             return self._pooled_table()
         return mean_scores_table(self.comparisons[0]).with_notes(MEANS_TABLE_NOTE)
@@ -88,11 +92,14 @@ class StudyResults:
         return pooled_table(factors, self.pooled).with_notes(POOLED_TABLE_NOTE)
 
     def prediction_tables(self) -> list[Table]:
-        """Return the tables of scores pooled over folds and of guessing, where they have rows."""
+        """Return the tables of scores pooled over folds, and of constant-guess baselines.
+
+        An empty table is left out.
+        """
         return [table for table in (self._pooled_table(), self._guesses) if table.rows]
 
     def at_chance_tables(self) -> list[Table]:
-        """Return a table of the scores of the runs that ended at chance, if any did."""
+        """Return a table of the runs that did no better than the majority class, if any."""
         comparison = self.comparisons[0]
         rows: list[list[Cell]] = []
         for trial, state in zip(self.trials, self.states, strict=True):
@@ -108,7 +115,7 @@ class StudyResults:
         return [Table("at-chance", title, columns, rows, names=len(name_columns))]
 
     def at_chance_finding(self) -> str:
-        """Say how many runs ended at chance, and what the tables do with them."""
+        """Say how many runs did no better than the majority class, and how tables treat them."""
         finding = (
             f"{self.states.count('at chance')} of {len(self.trials)} runs ended at chance: not "
             "significantly better than the majority class on the validation data. They are in no "
@@ -133,7 +140,11 @@ class StudyResults:
         return Table("runs", "How far each run has got", columns, rows, names=len(name_columns))
 
     def phrase_tables(self) -> list[Table]:
-        """Return the tables of phrase agreement, influential phrases and attribute ranks."""
+        """Return the tables on which phrases and speaker attributes the models rely on.
+
+        They include how far the models agree on those phrases. There are none unless the study
+        compares phrases.
+        """
         if not self.phrases:
             return []
         tables = [
@@ -179,7 +190,7 @@ class StudyResults:
         return "; ".join(clauses) + "."
 
     def findings(self) -> list[str]:
-        """Return the full sentences on the study's progress, its scores and its phrases."""
+        """Return sentences on the study's progress, its scores, and agreement on key phrases."""
         findings = [self._progress()]
         if "at chance" in self.states:
             findings.append(self.at_chance_finding())
@@ -203,7 +214,7 @@ class StudyResults:
 
 
 def _pooled_summary(cells: Sequence[PooledScores]) -> Iterator[str]:
-    """Name the setting with the best pooled score, and those that differ from the baseline."""
+    """Yield sentences on the best setting over all folds, and on differences from the baseline."""
     key = next(iter(cells[0].scores))
     title = find_score(key, cells[0].task.name).title
     best = max(cells, key=lambda cell: cell.scores[key].value)
@@ -294,7 +305,10 @@ def _format_mean(sample: ScoreSample, largest_mean: float = 0) -> FormattedNumbe
 
 
 def _comparison_findings(comparison: Comparison, n_scores: int) -> Iterator[str]:
-    """Name the best and worst settings by the first `n_scores`, and any significant difference."""
+    """Yield sentences on the best and worst settings, and on differences from the baseline.
+
+    Settings are ranked by each of the first `n_scores` main scores.
+    """
     for score in comparison.main_scores[:n_scores]:
         yield from _ranking_finding(comparison, score)
     yield from _significance_finding(comparison)
@@ -358,7 +372,11 @@ def _significance_finding(comparison: Comparison) -> Iterator[str]:
 
 
 def _agreement_findings(phrases: PhraseComparison) -> Iterator[str]:
-    """Yield sentences on each side's agreement on single phrases, and on their difference."""
+    """Yield sentences on how far models agree on which single phrases are influential.
+
+    The baseline's models and the others get one each, and a last one compares the two groups. A
+    phrase is influential if removing it is estimated to flip the prediction.
+    """
     for side in phrases.sides:
         singles = side.agreement["singles"]
         if singles["examples"]:
@@ -380,7 +398,11 @@ def _agreement_findings(phrases: PhraseComparison) -> Iterator[str]:
 
 
 def _agreement_table(phrases: PhraseComparison) -> Table:
-    """Tabulate how far each side's models agree on single phrases, pairs and trios."""
+    """Tabulate how far models agree on sets of one, two and three influential phrases.
+
+    The baseline's models and the others have separate rows. A phrase is influential if removing it
+    is estimated to flip the prediction.
+    """
     rows: list[list[Cell]] = []
     for side in phrases.sides:
         for group, agreement in side.agreement.items():
@@ -399,9 +421,10 @@ def _agreement_table(phrases: PhraseComparison) -> Table:
 
 
 def _agreement_test_table(phrases: PhraseComparison) -> Table:
-    """Tabulate how much more the other models agree on influential phrases than baselines do.
+    """Tabulate how much more non-baseline models agree on influential phrases than baselines do.
 
-    Each size of phrase set has a row, with the difference and its p-value.
+    Each size of phrase set has a row, with the difference and its p-value. A phrase is influential
+    if removing it is estimated to flip the prediction.
     """
     rows = [
         (group, percent_cell(lead), p_value_cell(p)) for group, (lead, p) in phrases.tests.items()
@@ -416,7 +439,10 @@ def _agreement_test_table(phrases: PhraseComparison) -> Table:
 
 
 def _influence_table(phrases: PhraseComparison) -> Table:
-    """Tabulate the language of the influential phrases, and their distance from the boundary."""
+    """Tabulate influential phrases' language, and their distance from the possible switch point.
+
+    A phrase is influential if removing it is estimated to flip the prediction.
+    """
     languages = ("same", "other", "mixed", "unclear")
     rows: list[list[Cell]] = []
     for side in phrases.sides:

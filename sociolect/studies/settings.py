@@ -31,7 +31,7 @@ _YAML_CONSTANTS = {"true": True, "false": False, "null": None, "~": None, "": No
 
 @dataclass
 class TableSettings:
-    """One table of scores.
+    """The settings of one results table of a study.
 
     Args:
         scores: The table's columns, such as test/f1.
@@ -59,11 +59,12 @@ class Study:
         recipe: Every run's first arguments.
         grid: By factor and level, the arguments that come next.
         extra: Every run's last arguments.
-        seeds: The seeds that each cell of the grid is run with.
+        seeds: The seeds that each combination of levels is run with.
         evaluate: The commands that follow `fit`.
         baseline: The factor and the level that the others are tested against.
         tables: The tables of scores to write, by file name.
-        agreement: For some factors, the levels whose phrases are compared. Null compares none.
+        agreement: For some factors, the levels whose models are compared on which phrases they rely
+            on. Null compares none.
         devices: The number of local runs at a time. By default one for each GPU, or else one.
         slurm: submitit's Slurm settings. If there are any, the runs are sent to a cluster.
         keep_checkpoints: If false, a finished run's checkpoints are deleted.
@@ -192,7 +193,10 @@ def _limited_range(count: int) -> list[int]:
 
 
 def _fold_count(arguments: Sequence[str]) -> int:
-    """Return the `data.folds` that some arguments set, or 0 if they set none or choose one fold."""
+    """Return the number of cross-validation folds (`data.folds`) that a run's arguments set.
+
+    It is 0 if they set none, or if they select a single fold.
+    """
     folds: object = None
     for file in filter(is_path_option, arguments):
         data: Settings = read_recipe(file).get("data") or {}

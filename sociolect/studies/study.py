@@ -35,7 +35,10 @@ TrialCallback = Callable[[int, Trial], None]  # takes how many trials have ended
 
 @dataclass(frozen=True)
 class StudyPlan:
-    """A study's folder, all its trials, and a digest of each trial's settings."""
+    """A study's folder, all its trials, and a digest of each trial's settings.
+
+    A trial is one combination of a study's settings, with one seed.
+    """
 
     out: Path
     trials: list[Trial]
@@ -43,16 +46,18 @@ class StudyPlan:
 
     @property
     def remaining_trials(self) -> list[Trial]:
-        """The trials that still have to run: those that are neither finished nor skipped."""
+        """The study's runs that are still to do: those that are neither finished nor skipped."""
         return [trial for trial in self.trials if trial.state not in (*SCORED_STATES, "skipped")]
 
 
 def plan_study(
     files: Sequence[str], overrides: Mapping[str, object], extra: Sequence[str], out: Path | None
 ) -> StudyPlan:
-    """List a study's trials, and write nothing. The arguments are as for `read_study`.
+    """List the runs that a study needs, one for each combination of settings and each seed.
 
-    The study's folder `out` is by default named after the first file, under `runs/studies`.
+    Nothing is written. `files` are the study's config files, `overrides` replace their top-level
+    settings, and `extra` are arguments for every run. The study's folder `out` is by default named
+    after the first file, under `runs/studies`.
     """
     if out is None:
         out = Path("runs/studies", Path(files[0]).stem)
@@ -62,7 +67,10 @@ def plan_study(
 
 
 def run_study(study_plan: StudyPlan, on_end: TrialCallback) -> StudyResults:
-    """Run a study's remaining trials, and write its tables. `on_end` is called as each ends."""
+    """Execute a study's remaining runs (trials), write its tables, and return its results.
+
+    As each trial ends, `on_end` is called with the number that have ended, and that trial.
+    """
     trials = study_plan.trials
     if study_plan.remaining_trials:
         _check_data_unchanged(trials)
@@ -77,7 +85,7 @@ def run_study(study_plan: StudyPlan, on_end: TrialCallback) -> StudyResults:
 
 
 def run_step(command: Command, options: list[str]) -> None:
-    """Run one step of a trial, which is a `fit`, a `validate` or a `test`, in this process."""
+    """Run one command of a study's run, `fit`, `validate` or `test`, in this process."""
     from sociolect.training.evaluate import evaluate
     from sociolect.training.fit import train
     from sociolect.training.settings import TrainerSettings
@@ -91,7 +99,7 @@ def run_step(command: Command, options: list[str]) -> None:
 
 
 def _build_data(trial: Trial) -> object:
-    """Build the DataModule that a trial's fit would use."""
+    """Build the DataModule that one run of a study would train on."""
     from sociolect.training.settings import TrainerSettings
 
     return TrainerSettings("fit", trial.arguments).instantiate().data
@@ -115,7 +123,10 @@ def _check_data_unchanged(trials: Sequence[Trial]) -> None:
 
 
 def _skip_empty_ablations(trials: Sequence[Trial]) -> None:
-    """Mark as skipped the trials that leave out only attributes that no training speaker has."""
+    """Mark as skipped the ablation runs that would remove nothing from the model's prompts.
+
+    Those are the runs that leave out only speaker attributes that no training speaker has.
+    """
     is_empty_by_cell: dict[str, bool] = {}
     for trial in trials:
         is_ablation = any("leave_out" in argument for argument in trial.arguments)
@@ -133,7 +144,7 @@ def _skip_empty_ablations(trials: Sequence[Trial]) -> None:
 
 
 def _is_empty_ablation(trial: Trial) -> bool:
-    """Return whether a trial's `data.leave_out` would remove nothing from its prompts."""
+    """Return whether a run's `data.leave_out` removes no speaker attribute from its prompts."""
     from datamodules import PromptedData
 
     # The run itself will report any error or warning.
@@ -144,7 +155,7 @@ def _is_empty_ablation(trial: Trial) -> bool:
 
 
 def _run_trials(trials: Sequence[Trial], out: Path, on_end: TrialCallback) -> None:
-    """Run trials until all have ended. Ctrl-C or SIGTERM raises an error that says how to go on."""
+    """Execute a study's runs until all end. Ctrl-C or SIGTERM raises an error on how to resume."""
     original_handlers = {}
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         original_handlers[signal_number] = signal.signal(signal_number, signal.default_int_handler)

@@ -45,7 +45,7 @@ _READING_SETTINGS = (
 
 
 class Step(NamedTuple):
-    """A command that a trial has to run, and its options."""
+    """A command (fit, validate or test) that one run of a study has to execute, and its options."""
 
     command: Command
     options: list[str]
@@ -53,7 +53,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
-    """One cell of a study's grid, with one seed. Its folder holds its run."""
+    """One run of a study: a level of each factor, and a seed. `folder` holds its outputs."""
 
     study: Study
     levels: Mapping[str, str]
@@ -78,7 +78,7 @@ class Trial:
 
     @property
     def run(self) -> RunFolder | None:
-        """The trial's run, or None until it has saved a checkpoint or scores."""
+        """The folder of this trial's training run, or None until it has a checkpoint or scores."""
         for folder in sorted(self.folder.glob("version_*")):
             run = RunFolder(folder)
             if run.last_checkpoint.exists() or run.metrics():
@@ -92,7 +92,7 @@ class Trial:
 
     @property
     def skip_file(self) -> Path:
-        """The file that marks the trial as skipped, because it would only repeat the full model."""
+        """The file that marks the trial as skipped, for being an ablation that removes nothing."""
         return self.folder / "skipped.txt"
 
     @property
@@ -148,7 +148,10 @@ class Trial:
 
 
 def list_trials(study: Study, out: Path) -> list[Trial]:
-    """List a study's trials seed by seed, so that an interrupted study covers the whole grid."""
+    """List a study's runs (trials): one for each combination of factor levels and each seed.
+
+    They are ordered by seed first, so that an interrupted study covers the whole grid.
+    """
     folder_names = {
         factor: _level_folder_names(factor, list(levels)) for factor, levels in study.grid.items()
     }
@@ -180,7 +183,7 @@ def _safe_file_name(text: str) -> str:
 
 
 def checked_fingerprints(trials: Sequence[Trial], out: Path) -> dict[str, str]:
-    """Return the fingerprint of each trial's settings, by the trial's folder within the study's.
+    """Return a hash of each run's settings, by the run's folder within the study's folder `out`.
 
     Raises:
         SociolectError: If a trial's run was started with different settings.
@@ -199,7 +202,7 @@ def checked_fingerprints(trials: Sequence[Trial], out: Path) -> dict[str, str]:
 
 
 def save_study(study: Study, fingerprints: Mapping[str, str], out: Path) -> None:
-    """Write a study's settings and its trials' fingerprints into its folder."""
+    """Write a study's settings, and the hash of each run's settings, to `study.json` in `out`."""
     content = {"study": asdict(study), "fingerprints": fingerprints}
     write_json(out / _STUDY_FILE, STUDY.stamped(content))
 
@@ -210,7 +213,7 @@ def is_study(folder: Path) -> bool:
 
 
 def open_study(folder: Path) -> list[Trial]:
-    """Return the trials of the study that was last started in a folder."""
+    """Load the study that was last started in a folder, and return its planned runs (trials)."""
     study = parse_study(_read_study_file(folder)["study"])
     return list_trials(study, folder)
 
@@ -220,10 +223,10 @@ def _read_study_file(folder: Path) -> dict[str, Any]:
 
 
 def folders_with_mismatched_data(trials: Sequence[Trial]) -> list[Path]:
-    """Return the folder of each trial whose data differs from an earlier trial's, but shouldn't.
+    """Return the folders of a study's runs whose data unexpectedly differs from an earlier run's.
 
-    Runs must have the same data if they are in one cell of the grid, or name the same files and
-    read them in the same way. A grid may still vary the corpus on purpose.
+    Runs must have the same data if they have the same level of every factor, or name the same files
+    and read them in the same way. A grid may still vary the corpus on purpose.
     """
     fingerprint_by_group: dict[str, str] = {}
     folders = []
@@ -241,7 +244,11 @@ def folders_with_mismatched_data(trials: Sequence[Trial]) -> list[Path]:
 
 
 def trial_states(trials: Sequence[Trial]) -> list[State]:
-    """Return each trial's state. One that was trained on other data doesn't count as finished."""
+    """Return the state of each run of a study, such as "finished" or "failed".
+
+    A run whose data unexpectedly differs from an earlier run's is "on other data", and not
+    "finished".
+    """
     excluded_folders = set(folders_with_mismatched_data(trials))
     return [
         "on other data" if trial.folder in excluded_folders else trial.state for trial in trials

@@ -38,6 +38,8 @@ PivotUse = dict[str, dict[str, dict[str, float]]]  # by style code, word, and th
 class PivotFree(TypedDict):
     """The recall of the bag-of-words classifier before and after pivot words are removed.
 
+    A pivot word is one that the bag-of-words classifier needs in order to recognise a style.
+
     Attributes:
         recall: Each style's recall on the unchanged test documents, by its code.
         without: The same, for each style whose pivots were removed.
@@ -49,9 +51,10 @@ class PivotFree(TypedDict):
 
 @dataclass
 class KitResults:
-    """The content of a style kit's `metrics.json`, which docs/styles.md defines.
+    """The scores and counts of a style analysis, as saved in its `metrics.json`.
 
-    The fields from `f1` to `support` are keyed by scheme name.
+    The fields from `f1` to `support` are keyed by the name of a labelling scheme, such as `4-way`.
+    docs/styles.md defines every field.
     """
 
     f1: ByClassifier[float] = field(default_factory=dict)
@@ -75,7 +78,10 @@ class KitResults:
 
 @dataclass(frozen=True)
 class Analysis:
-    """The trained classifiers, pivot words and scores from which a style kit is written.
+    """The results of a style analysis in memory: trained classifiers, pivot words and scores.
+
+    `write_kit` saves them as a folder, the style kit. A pivot word is one that the bag-of-words
+    classifier needs in order to recognise a style.
 
     Attributes:
         pivots: The pivot words by scheme name, and then by style code.
@@ -93,6 +99,8 @@ def analyse(
     settings: StyleSettings, tuners: Mapping[str, Tuner] = TUNERS, replies: Replies | None = None
 ) -> Analysis:
     """Train and score the style classifiers, find pivots, and test whether the listener matters.
+
+    A pivot word is one that the bag-of-words classifier needs in order to recognise a style.
 
     Args:
         settings: What to analyse.
@@ -146,9 +154,10 @@ def estimate_f1(classifier: Classifier, test: ReplySample, has_interval: bool) -
 
 
 def _build_schemes(replies: Replies, settings: StyleSettings) -> tuple[list[Scheme], list[str]]:
-    """Return the requested schemes that have enough replies, and a warning for each of the rest.
+    """Label the replies with styles in each requested way (scheme), such as by speaker gender.
 
-    The speaker scheme comes first, because the analysis of the others uses its pivots.
+    Return the schemes that have enough replies, and a warning for each of the rest. The scheme that
+    labels by speaker alone comes first, because the analysis of the others uses its pivot words.
     """
     kinds = list(dict.fromkeys(scheme_kind(name) for name in settings.schemes))
     kinds.sort(key=lambda kind: kind != "speaker")
@@ -170,7 +179,7 @@ def _build_schemes(replies: Replies, settings: StyleSettings) -> tuple[list[Sche
 
 
 def _power_warnings(contrasts: Mapping[str, ListenerContrast]) -> list[str]:
-    """Return a warning if the listener contrast has no power for some group of speakers."""
+    """Return a warning if the test for a listener effect has no power for some speaker group."""
     reasons = [
         f"for {group} speakers, {contrast['no_power']}"
         for group, contrast in contrasts.items()
@@ -184,7 +193,11 @@ def _power_warnings(contrasts: Mapping[str, ListenerContrast]) -> list[str]:
 def _analyse_scheme(
     analysis: Analysis, scheme: Scheme, tuners: Mapping[str, Tuner], has_interval: bool
 ) -> None:
-    """Train and score one scheme's classifiers, find its pivots, and add it all to `analysis`."""
+    """Train and score the style classifiers for one set of style labels, and find pivot words.
+
+    The results are added to `analysis`. With `has_interval`, each F1 gets a bootstrap interval. A
+    pivot word is one that the bag-of-words classifier needs in order to recognise a style.
+    """
     replies = analysis.replies
     results = analysis.results
     train = ReplySample.from_part(replies, scheme, TRAIN)
@@ -221,7 +234,10 @@ def _analyse_scheme(
 
 
 def _add_pivots(analysis: Analysis, model: BagOfWords, train: ReplySample) -> None:
-    """Find each style's pivot words in the training documents, and add them to `analysis`."""
+    """Find each style's pivot words in the training documents, and add them to `analysis`.
+
+    A pivot word is one that `model` needs in order to recognise the style.
+    """
     scheme = train.scheme
     settings = analysis.settings.pivots
     counts_by_style = find_pivots(model, training_documents(train), settings)
@@ -245,7 +261,11 @@ def _add_pivots(analysis: Analysis, model: BagOfWords, train: ReplySample) -> No
 def _pivots_with_examples(
     document_counts: Mapping[str, int], train: ReplySample, label: int
 ) -> list[Pivot]:
-    """Return a style's pivots, each with a training reply of that style that contains it."""
+    """Attach to each of a style's pivot words a training reply in that style that contains it.
+
+    The pivot words, which the classifier needs to recognise the style, are the keys of
+    `document_counts`. Each value is the number of documents in which the word is decisive.
+    """
     in_style = np.flatnonzero(train.labels == label)
     example_index = choose_examples(document_counts, (train.texts[index] for index in in_style))
     chosen = in_style[[example_index[word] for word in document_counts]]
@@ -261,7 +281,8 @@ def _pivot_use(
 ) -> PivotUse:
     """Count how often each pivot word is used in the training replies, and by how many speakers.
 
-    `rate` is its uses per thousand words in its own style, and `others` is that in the rest.
+    `rate` is its uses per thousand words in its own style, and `others` is that in the rest. A
+    pivot word is one that the bag-of-words classifier needs in order to recognise a style.
     """
     vocabulary_index = {word: index for index, word in enumerate(model.vocabulary)}
     pivot_column = {word: column for column, word in enumerate(set().union(*pivots_by_style))}
@@ -290,9 +311,10 @@ def _pivot_use(
 def _score_without_pivots(
     analysis: Analysis, model: BagOfWords, scheme: Scheme, documents: Documents
 ) -> PivotFree:
-    """Compute each style's recall after removing each style's pivots: the paper's Table 3.
+    """Compute each style's recall after deleting each style's pivot words from the documents.
 
-    The pivots of the speaker scheme's styles are removed in turn too, if it was analysed.
+    Pivot words are those that `model` needs to recognise a style. If styles by speaker alone were
+    analysed, their pivots are deleted in turn too. This is Table 3 of Chen, Zheng and Du (2020).
     """
     pivots_by_code = dict(analysis.pivots[scheme.name])
     first_scheme = analysis.schemes[0]

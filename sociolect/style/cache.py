@@ -27,7 +27,7 @@ class CachedPairs(NamedTuple):
     Attributes:
         table: One row for each pair, in the corpus's order.
         originals: For each conversation, the number of the first conversation with the same text.
-            That is its own number unless it is a copy.
+            That is its own number unless it duplicates an earlier one.
         skipped: How much was left out while reading, by reason.
         warnings: The reasons to doubt the corpus.
     """
@@ -39,7 +39,7 @@ class CachedPairs(NamedTuple):
 
 
 def fingerprint(settings: PairSettings) -> str:
-    """Return a hash of the corpus files' content and of each setting that changes the pairs."""
+    """Hash the corpus files' content, and each setting that changes its post-reply pairs."""
     files_digest = settings.digest(with_conversations=settings.split == "given")
     original_settings = [
         settings.columns,
@@ -62,7 +62,10 @@ def fingerprint(settings: PairSettings) -> str:
 
 
 def cached_pairs(settings: PairSettings, key: str) -> CachedPairs:
-    """Load the pairs cached under the fingerprint `key`. If there are none, cache them first."""
+    """Load a corpus's post-reply pairs from the disk cache, building it first if it is missing.
+
+    `key` is the `fingerprint` of the corpus and the settings, and names the cache's folder.
+    """
     import datasets  # slow to import, and the switch task has no use for it
 
     root = Path(datasets.config.HF_DATASETS_CACHE, "sociolect", f"{VERSION}-{_CACHE_VERSION}")

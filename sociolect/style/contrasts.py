@@ -59,9 +59,10 @@ class _Dyads(NamedTuple):
 
 
 class _Control(NamedTuple):
-    """A control variable's distinct values, and each cached pair's index into them.
+    """A categorical encoding of one control variable, such as topic, over the post-reply pairs.
 
-    The first value is the empty string, which means unknown.
+    The first value is the empty string, which means unknown. `levels` has each pair's index into
+    `values`, in the corpus's order.
     """
 
     values: list[str]
@@ -69,7 +70,7 @@ class _Control(NamedTuple):
 
 
 class ContrastWord(TypedDict):
-    """One word's result in the listener contrast.
+    """One word's result in the permutation test of whether word use depends on the listener.
 
     Attributes:
         towards: The group of listeners to which the word is said most.
@@ -90,7 +91,11 @@ class ContrastWord(TypedDict):
 
 
 class ListenerContrast(TypedDict):
-    """The listener contrast's result for one group of speakers. docs/styles.md defines the keys."""
+    """The result of testing whether one speaker group's word use depends on the kind of listener.
+
+    It has the permutation test's p-values, its statistic as a ratio to chance, the sample sizes and
+    each word's result. docs/styles.md defines the keys.
+    """
 
     p: float | None
     p_uncontrolled: float | None
@@ -128,9 +133,10 @@ def listener_contrasts(
 def _contrast_for_group(
     replies: Replies, rows: Ints, group: str, controls: Sequence[Ints | Floats], permutations: int
 ) -> ListenerContrast:
-    """Run the listener contrast on the replies (`rows`) of one group of speakers.
+    """Test by permutation whether one speaker group's word use depends on the kind of listener.
 
-    It is run with the controls, without them, and with only one speaker of each conversation.
+    `rows` are that group's replies. The test is run with the control variables, without them, and
+    with only one speaker of each conversation.
     """
     random = replies.random("contrast", group)
     # Speakers can be compared with themselves if enough of them address more than one group.
@@ -220,16 +226,20 @@ def _keep_one_speaker_per_conversation(
 def _keep_one_listener_per_speaker(
     replies: Replies, rows: Ints, random: np.random.Generator
 ) -> Ints:
-    """Keep each speaker's rows with one random listener, so that the two are permuted together."""
+    """Keep only each speaker's replies (`rows`) to one randomly chosen listener.
+
+    Permuting listeners then permutes each speaker together with her listener.
+    """
     return _keep_one_member_per_set(replies.speaker, replies.listener, rows, random)
 
 
 def _keep_one_member_per_set(
     set_id: Ints, member_id: Ints, rows: Ints, random: np.random.Generator
 ) -> Ints:
-    """Choose one random member of each set, and return those of `rows` that belong to it.
+    """Keep the rows of one random member of each set, such as one speaker of each conversation.
 
-    `set_id` and `member_id` have an entry for every row of the corpus.
+    `set_id` and `member_id` give the set and the member of every row of the corpus. The result is a
+    subset of `rows`.
     """
     shuffled = random.permutation(rows)
     chosen_member = np.zeros(set_id.max() + 1, member_id.dtype)
@@ -239,7 +249,10 @@ def _keep_one_member_per_set(
 
 
 def _number_dyads(replies: Replies, rows: Ints) -> tuple[Ints, Ints]:
-    """Return each dyad's first row, and the number of the dyad that each of `rows` belongs to."""
+    """Group replies (`rows`) into dyads, and return each dyad's first row and each row's dyad id.
+
+    A dyad is one speaker's replies to one listener in one conversation.
+    """
     # Two 32-bit numbers are packed into one key at a time.
     people_key = replies.speaker[rows].astype(np.int64) << 32 | replies.listener[rows]
     _, people_number = np.unique(people_key, return_inverse=True)
@@ -249,7 +262,10 @@ def _number_dyads(replies: Replies, rows: Ints) -> tuple[Ints, Ints]:
 
 
 def _sample_speakers(replies: Replies, rows: Ints, random: np.random.Generator) -> Ints:
-    """Keep the rows of randomly chosen speakers, until they make up `_MAX_DYADS` dyads."""
+    """Subsample replies (`rows`) by whole speakers, at random, to about `_MAX_DYADS` dyads at most.
+
+    A dyad is one speaker's replies to one listener in one conversation.
+    """
     first_rows, dyad_of_row = _number_dyads(replies, rows)
     is_dyad_chosen = sample_whole_units(replies.speaker[first_rows], _MAX_DYADS, random)
     chosen_rows: Ints = rows[is_dyad_chosen[dyad_of_row]]
@@ -257,7 +273,10 @@ def _sample_speakers(replies: Replies, rows: Ints, random: np.random.Generator) 
 
 
 def _count_words_by_dyad(replies: Replies, rows: Ints) -> _Dyads:
-    """Group some rows into dyads, and count each dyad's uses of the words that are features."""
+    """Group replies (`rows`) into dyads, and count each dyad's uses of the common words.
+
+    A dyad is one speaker's replies to one listener in one conversation.
+    """
     first_rows, dyad_of_row = _number_dyads(replies, rows)
     vocabulary, counts = _count_tokens(replies, rows, dyad_of_row, n_dyads=len(first_rows))
 
@@ -279,7 +298,10 @@ def _count_words_by_dyad(replies: Replies, rows: Ints) -> _Dyads:
 def _count_tokens(
     replies: Replies, rows: Ints, dyad_of_row: Ints, n_dyads: int
 ) -> tuple[list[str], csr_array]:
-    """Return the distinct tokens of some replies, and their counts as (dyads, tokens)."""
+    """Return the distinct tokens of some replies, and their counts as (dyads, tokens).
+
+    A dyad is one speaker's replies to one listener in one conversation.
+    """
     column_of_token: dict[str, int] = {}
     batch_counts = []
     for start in range(0, len(rows), _REPLIES_PER_BATCH):
@@ -302,7 +324,11 @@ def _count_tokens(
 
 
 def _choose_features(dyads_per_word: Ints, n_dyads: int) -> Ints:
-    """Return the indices of the words that enough dyads use for them to be features."""
+    """Return the indices of the words that are common enough to test for a listener effect.
+
+    A word's frequency is the number of dyads that use it. A dyad is one speaker's replies to one
+    listener in one conversation.
+    """
     most_common = np.sort(dyads_per_word)[::-1][:_MIN_FEATURES]
     threshold_by_rank = max(most_common.min(initial=n_dyads), _MIN_DYADS_PER_FEATURE)
     threshold_by_share = _MIN_DYAD_SHARE * n_dyads
@@ -324,7 +350,10 @@ def _reason_for_no_power(
     uncontrolled: PermutationTestResult | None,
     permutations: int,
 ) -> str | None:
-    """Say why the contrast could hardly have found an effect, or return None if it could."""
+    """Say why the permutation test for a listener effect has almost no power, or return None.
+
+    `controlled` and `uncontrolled` are its results with and without the control variables.
+    """
     in_second_largest_group = int(np.sort(listeners_per_group)[-2])
     if in_second_largest_group < _MIN_LISTENERS:
         listeners = format_count(in_second_largest_group, "listener")
@@ -347,7 +376,11 @@ def _word_results(
     controlled: PermutationTestResult,
     uncontrolled: PermutationTestResult,
 ) -> list[ContrastWord]:
-    """Return each word's direction, rates and test results, from the highest z to the lowest."""
+    """Return the listener test's result for each word, from the highest z-score to the lowest.
+
+    A result has the group of listeners that the word is associated with, its rate to each group,
+    and its q-values with and without the control variables.
+    """
 
     def rate_per_thousand(is_counted: Mask) -> Floats:
         uses: Floats = dyads.counts.T @ is_counted
@@ -376,9 +409,10 @@ def _word_results(
 def read_controls(
     settings: PairSettings, control_names: Sequence[str]
 ) -> tuple[list[Ints | Floats], list[str]]:
-    """Read the contrast's control variables from the corpus, and return them with any warnings.
+    """Read the variables to hold fixed when testing for a listener effect, such as topic.
 
-    They come as columns for `FixedEffects`, with an entry for each pair in the cache's order.
+    Return their columns for `FixedEffects`, and any warnings. A column has an entry for each
+    post-reply pair, in the corpus's order.
 
     Raises:
         SociolectError: If a control doesn't exist, is the attribute under study, or has too many
@@ -413,10 +447,11 @@ def read_controls(
 
 
 def _control_columns(name: str, control: _Control, unknown_share: float) -> list[Ints | Floats]:
-    """Encode a control as columns for `FixedEffects`, of which the last is categorical.
+    """Encode a control variable as columns for `FixedEffects`, of which the last is categorical.
 
-    A quantity gets a linear effect, and a separate effect for each value that is not a number,
-    unknown included. Any other control gets an effect for each value.
+    A numeric control gets a linear effect, and a separate effect for each value that is not a
+    number, unknown included. Any other control gets an effect for each value. `unknown_share` is
+    the fraction of replies for which the value is unknown.
     """
     numbers = read_numbers(name, control.values) if is_quantity(name, control.values) else {}
     quantity = np.array([numbers.get(value, np.nan) for value in control.values])[control.levels]
@@ -434,7 +469,7 @@ def _normalise_control_name(name: str) -> str:
 
 
 def _read_control_values(settings: PairSettings, names: Sequence[str]) -> dict[str, _Control]:
-    """Read through the corpus, and collect the value that each named control has in each pair."""
+    """Read the corpus, and collect each named control variable's value for each post-reply pair."""
     level_of_value = {name: {"": _UNKNOWN_LEVEL} for name in names}
     pair_levels: dict[str, list[int]] = {name: [] for name in names}
     available_names: set[str] = set()

@@ -20,11 +20,11 @@ _MAX_POOLINGS_PER_RESAMPLE = 2
 
 
 class Documents(NamedTuple):
-    """Documents of pooled replies, with their style labels.
+    """Classifier inputs, each made of several replies in one style, with their style labels.
 
     Attributes:
         texts: Each document's words, separated by single spaces.
-        labels: Each document's style, as an index into the scheme's styles.
+        labels: Each document's style, as an index into the list of styles.
     """
 
     texts: list[str]
@@ -52,7 +52,9 @@ def pool_replies(
 
 @dataclass(frozen=True)
 class ReplySample:
-    """A subset of a corpus's replies, labelled by one scheme, from which documents are pooled.
+    """A subset of a corpus's replies with style labels, from which classifier inputs are made.
+
+    Each input, or document, is several replies of one style joined together.
 
     Attributes:
         rows: The subset, as rows of `replies`.
@@ -64,10 +66,11 @@ class ReplySample:
 
     @classmethod
     def from_part(cls, replies: Replies, scheme: Scheme, part: int) -> Self:
-        """Take the replies of one part of the split, or a random sample if the part is large.
+        """Take the replies of the train, validation or test split (`part`), sampled if large.
 
-        The training part is cut to about `max_documents` documents, with an equal share for each
-        style. The other parts keep their proportions of styles, and get a tenth as many.
+        The training split is cut to about `max_documents` documents of joined replies, divided
+        equally among the styles. The other splits keep their proportions of styles, and get a tenth
+        as many.
         """
         settings = replies.settings
         rows = scheme.rows(replies, part)
@@ -87,7 +90,7 @@ class ReplySample:
 
     @cached_property
     def labels(self) -> Ints:
-        """Return each reply's style, as an index into the scheme's styles."""
+        """Return each reply's style label, as an index into `scheme.styles`."""
         return self.scheme.label[self.rows]
 
     @cached_property
@@ -97,15 +100,19 @@ class ReplySample:
 
     @property
     def documents_per_style(self) -> Ints:
-        """Return the number of documents that each style's replies fill, using each reply once."""
+        """Count the documents that each style's replies can make, using each reply once.
+
+        A document is a fixed number of replies (the setting `pool`), joined together.
+        """
         replies_per_style = np.bincount(self.labels, minlength=len(self.scheme.styles))
         return replies_per_style // self.replies.settings.pool
 
     @cached_property
     def scoring_documents(self) -> Documents:
-        """Return the fixed documents on which every classifier is scored.
+        """Return the fixed documents, each of several replies, on which classifiers are scored.
 
-        A small sample is pooled up to five times, which averages out the luck of one pooling.
+        A small sample is randomly grouped into documents up to five times, which averages out the
+        luck of one grouping.
         """
         random = self.replies.random("scoring", self.scheme.kind)
         size = self.replies.settings.pool
@@ -113,7 +120,10 @@ class ReplySample:
         return self._join_replies(np.concatenate(poolings))
 
     def balanced_documents(self, random: np.random.Generator) -> Documents:
-        """Draw equally many documents of each style, with no reply used twice, as in the paper."""
+        """Join replies at random into equally many documents of each style, reusing no reply.
+
+        This follows Chen, Zheng and Du (2020).
+        """
         size = self.replies.settings.pool
         groups = pool_replies(
             self.labels, size, random, max_per_label=int(self.documents_per_style.min())
@@ -122,11 +132,17 @@ class ReplySample:
 
     @cached_property
     def clusters(self) -> Ints:
-        """Number each reply's conversation from 0, or its speaker if the split is by speaker."""
+        """Return each reply's bootstrap cluster: its conversation, numbered from 0.
+
+        If the train/test split is by speaker, the cluster is the reply's speaker.
+        """
         return np.unique(self.replies.unit[self.rows], return_inverse=True)[1]
 
     def resampled_documents(self, cluster_counts: Floats, random: np.random.Generator) -> Documents:
-        """Pool a bootstrap resample, in which cluster `i` occurs `cluster_counts[i]` times."""
+        """Build the classifier's input documents for one cluster-bootstrap resample of replies.
+
+        Cluster `i`, a conversation or a speaker, occurs `cluster_counts[i]` times in the resample.
+        """
         if (cluster_counts == 1).all():
             return self.scoring_documents
         repeats = cluster_counts.astype(int)[self.clusters]
@@ -154,7 +170,7 @@ class ReplySample:
 
     @property
     def _n_poolings(self) -> int:
-        """Return how often the replies must be pooled to give enough documents for scoring."""
+        """Return how many random groupings of the replies give enough documents for scoring."""
         documents_per_pooling = max(1, int(self.documents_per_style.sum()))
         return min(_MAX_POOLINGS, ceil(_TARGET_SCORED_DOCUMENTS / documents_per_pooling))
 

@@ -36,7 +36,9 @@ _LOADERS: dict[str, Callable[[Path, str], Classifier]] = {
 class StyleKit:
     """The saved classifiers, pivot words, split and results of a style analysis.
 
-    A kit's folder can be moved, and holds no pickle.
+    A kit's folder can be moved, and holds no pickle. A pivot word is one that the bag-of-words
+    classifier needs in order to recognise a style. A scheme is a way of labelling replies with
+    styles, such as by the speaker's gender.
 
     Attributes:
         folder: Where the kit is.
@@ -80,16 +82,19 @@ class StyleKit:
 
     @property
     def split_rules(self) -> SplitRules:
-        """Return the rules that reproduce the kit's split when its corpus is read again."""
+        """Return the rules that reproduce this analysis's train/validation/test split."""
         return SplitRules(in_file_order=self._manifest["in_file_order"])
 
     def words(self, text: str) -> list[str]:
-        """Split a text into words in the same way as the kit's replies."""
+        """Split a text into words in the same way as the classifiers' training replies."""
         data = self.settings["data"]
         return segment(text, data["segmentation"], data["punctuation"])
 
     def pivots(self, scheme: str) -> dict[str, list[Pivot]]:
-        """Return each style's pivot words by the style's code, from the most often decisive.
+        """Return the words that the classifier needs to recognise each style, by style code.
+
+        These pivot words are sorted by the number of documents in which they are decisive, highest
+        first. `scheme` names the set of styles.
 
         Example:
             >>> kit.pivots("4-way")["ff"][0].word
@@ -102,9 +107,9 @@ class StyleKit:
             }
 
     def classifier(self, scheme: str, name: str = "fasttext") -> Classifier:
-        """Load one of a scheme's trained style classifiers.
+        """Load a trained style classifier by its name, for a set of styles such as `4-way`.
 
-        Its `predict` takes documents: the `words` of pooled replies, joined by spaces.
+        Its `predict` takes documents: the `words` of several replies, joined by spaces.
         """
         file_sizes = self._scheme_entry(scheme)["files"]
         files = [file for file in file_sizes if Path(file).stem == name]
@@ -125,7 +130,11 @@ class StyleKit:
             return dict(zip(names, parts, strict=True))
 
     def mismatch(self, replies: Replies, scheme: Scheme) -> str | None:
-        """Say how the kit's corpus, split or styles differ from these; None if they don't."""
+        """Say why these saved classifiers don't match a corpus's replies, or return None.
+
+        The corpus, its train/validation/test split and the styles of `scheme` must be those that
+        the classifiers were trained with.
+        """
         kit_settings = self.settings["data"]
         for name in ("attribute", "groups", "turns", "segmentation", "split", "seed"):
             requested = getattr(replies.settings, name)
@@ -145,7 +154,7 @@ class StyleKit:
         return None if is_same_split else "it divided the corpus differently"
 
     def _scheme_entry(self, name: str) -> Any:
-        """Return the JSON that `kit.json` holds for a scheme, or raise if it has no such scheme."""
+        """Return the `kit.json` entry for a set of styles such as `4-way`; raise if it has none."""
         if name not in self.schemes:
             available = ", ".join(self.schemes)
             raise SociolectError(f'{self.folder} has no scheme "{name}". It has: {available}.')
@@ -161,7 +170,7 @@ class StyleKit:
 
 
 def write_kit(analysis: Analysis, folder: Path) -> StyleKit:
-    """Write an analysis as a style kit into an empty folder, and open that kit."""
+    """Save an analysis's classifiers, pivot words and scores in an empty folder, and open it."""
     schemes = {}
     for scheme in analysis.schemes:
         classifier_folder = folder / "classifiers" / scheme.name
@@ -195,6 +204,8 @@ def _as_dicts(records: Sequence[Style] | Sequence[Pivot]) -> list[dict[str, obje
 
 def build_kit(folder: Path, fill: Callable[[Path], object], *, keep: bool, setting: str) -> None:
     """Build a style kit atomically, so that it appears in `folder` only once it is complete.
+
+    A style kit is a folder of trained style classifiers, their key (pivot) words and their scores.
 
     Args:
         folder: Where the kit goes.

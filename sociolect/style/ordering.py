@@ -10,11 +10,12 @@ from sociolect.style.cache import CachedPairs
 
 
 class NumberedPairs(NamedTuple):
-    """The numeric ids of each pair's conversation and people, with the pairs in some order.
+    """Arrays of each post-reply pair's conversation, speaker and listener ids, in one order.
 
     Attributes:
         cache_row: Each pair's row in the cache.
-        family: An id that a conversation shares with all its copies. It is that of the first.
+        family: An id that a conversation shares with all its duplicates: the id of the first of
+            them.
     """
 
     cache_row: Ints
@@ -25,7 +26,7 @@ class NumberedPairs(NamedTuple):
 
 
 def in_file_order(cached: CachedPairs) -> NumberedPairs:
-    """Return the pairs' numeric ids in the order of the corpus's files."""
+    """Return each post-reply pair's conversation, speaker and listener ids, in file order."""
     conversation = cached.table["conversation_number"].to_numpy()
     return NumberedPairs(
         cache_row=np.arange(len(conversation)),
@@ -37,10 +38,10 @@ def in_file_order(cached: CachedPairs) -> NumberedPairs:
 
 
 def in_sorted_order(cached: CachedPairs) -> NumberedPairs:
-    """Sort the pairs by conversation name, and renumber all ids in order of first appearance.
+    """Sort post-reply pairs by conversation name, and renumber all ids by first appearance.
 
-    Conversations of posted messages are sorted by a hash of their text first, because their names
-    may be only line numbers.
+    Conversations of posted messages (as on social media) are sorted by a hash of their text first,
+    because their names may be only line numbers.
     """
     pairs = in_file_order(cached)
     starts = np.flatnonzero(np.diff(pairs.conversation, prepend=-1))

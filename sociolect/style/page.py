@@ -58,7 +58,11 @@ _DISPLAY_NAMES = {
 
 
 def kit_page(kit: StyleKit) -> Page:
-    """Build the page of a style kit: the listener contrast, the scores, and each scheme."""
+    """Build the report page of a saved style analysis.
+
+    It shows the test of whether the listener matters, the classifiers' scores, and each style's key
+    words.
+    """
     data = kit.settings["data"]
     about = (
         DataDescription(**kit.results.about)
@@ -97,7 +101,11 @@ def kit_page(kit: StyleKit) -> Page:
 
 
 def _contrast_chart(kit: StyleKit) -> Chart | None:
-    """Draw the listener contrast's ratio to chance for each group of speakers that was tested."""
+    """Draw a bar chart of how strongly each speaker group's word use depends on the listener.
+
+    A bar is the permutation test's statistic as a ratio to chance. Return None if no group could be
+    tested.
+    """
     attribute = kit.settings["data"]["attribute"]
     values = [
         Bar(f"{attribute}: {value}", "", contrast["ratio"], mark=1)
@@ -112,7 +120,7 @@ def _contrast_chart(kit: StyleKit) -> Chart | None:
 
 
 def _f1_chart(kit: StyleKit) -> Chart:
-    """Draw the macro F1 of each scheme's best classifier, beside chance."""
+    """Draw the best classifier's macro F1 for each set of style labels, beside chance."""
     values = [
         Bar(scheme, "", max(scores.values()), mark=1 / len(kit.schemes[scheme]))
         for scheme, scores in kit.results.f1.items()
@@ -127,7 +135,10 @@ def _with_display_names(table: Table) -> Table:
 
 
 def _describe_best_score(kit: StyleKit, scheme: str) -> str:
-    """Give a scheme's best macro F1 beside chance, with the styles and people that it rests on."""
+    """Describe the best macro F1 on one set of style labels, beside chance, for a report.
+
+    The text notes any dropped styles, and the numbers of test speakers and conversations.
+    """
     n_styles = len(kit.schemes[scheme])
     n_lost = len(kit.results.lost_styles.get(scheme, ()))
     details = scheme
@@ -141,7 +152,10 @@ def _describe_best_score(kit: StyleKit, scheme: str) -> str:
 
 
 def _contrast_section(kit: StyleKit) -> list[Block]:
-    """Return the listener contrast's tests and words, if it was run."""
+    """Build the report section that tests whether word use depends on the listener.
+
+    It has the tests and the words that differ most. It is empty if the test wasn't run.
+    """
     if not kit.results.contrast:
         return []
     blocks: list[Block] = [_with_display_names(contrast_table(kit))]
@@ -161,7 +175,11 @@ def _contrast_section(kit: StyleKit) -> list[Block]:
 
 
 def _styles_section(kit: StyleKit) -> list[Block]:
-    """Return a menu of the schemes, starting from the finest one that is small enough to draw."""
+    """Build the report section on the styles, with a menu of the labelling schemes.
+
+    A scheme is a way of labelling replies with styles, such as by the speaker's gender. The menu
+    opens on the one with the most styles that still fits a heat map.
+    """
     sizes = {scheme: len(styles) for scheme, styles in kit.schemes.items()}
     schemes = sorted(
         sizes, key=lambda scheme: (sizes[scheme] > MAX_HEAT_MAP_COLUMNS, -sizes[scheme])
@@ -173,7 +191,11 @@ def _styles_section(kit: StyleKit) -> list[Block]:
 
 
 def _scheme_blocks(kit: StyleKit, scheme: str) -> list[Block]:
-    """Return one scheme's pivots, recall without them, reply lengths and confusion matrices."""
+    """Build the report's tables and charts for one set of styles, such as `4-way`.
+
+    They show the pivot words, recall without them, reply lengths and confusion matrices. A pivot
+    word is one that the bag-of-words classifier needs in order to recognise a style.
+    """
     pivot_free = _with_display_names(pivot_free_table(kit, scheme))
     confusions = {}
     for classifier in kit.results.f1[scheme]:
@@ -188,7 +210,10 @@ def _scheme_blocks(kit: StyleKit, scheme: str) -> list[Block]:
 
 
 def _pivots_block(kit: StyleKit, scheme: str) -> Block:
-    """Return a searchable table of a scheme's pivot words, or a hint if it has none."""
+    """Return a searchable table of each style's pivot words, or a hint if there are none.
+
+    A pivot word is one that the bag-of-words classifier needs in order to recognise a style.
+    """
     table = pivots_table(kit, scheme)
     if len(table.rows) > _MAX_WORD_ROWS:
         table = pivots_table(kit, scheme, max_pivots=_MAX_WORD_ROWS // len(kit.schemes[scheme]))
@@ -198,7 +223,7 @@ def _pivots_block(kit: StyleKit, scheme: str) -> Block:
 
 
 def _length_chart(kit: StyleKit, scheme: str) -> Chart:
-    """Draw the mean and median length of the replies in each style of a scheme."""
+    """Draw the mean and median reply length of each style in a set such as `4-way`."""
     values = []
     for style in kit.schemes[scheme]:
         length = kit.results.length[scheme][style.code]

@@ -59,11 +59,11 @@ _Row = tuple[int | str | None, ...]  # a value for each column of the schema, in
 
 
 class CorpusSummary(NamedTuple):
-    """What was learnt about a corpus while its pairs were written.
+    """The duplicates, skip counts and warnings found while caching a corpus's post-reply pairs.
 
     Attributes:
         originals: For each conversation, the number of the first conversation with the same text.
-            That is its own number unless it is a copy.
+            That is its own number unless it duplicates an earlier one.
         reading: The reading options, with the counts of what was skipped.
         warnings: The reasons to doubt the corpus.
     """
@@ -74,7 +74,7 @@ class CorpusSummary(NamedTuple):
 
 
 def write_pairs(settings: PairSettings, path: Path) -> CorpusSummary:
-    """Write a corpus's pairs to an Arrow file, in the corpus's order.
+    """Write a corpus's post-reply pairs to an Arrow file, in the corpus's order.
 
     Raises:
         SociolectError: If the corpus can't be read, or has no usable pair.
@@ -111,7 +111,7 @@ def pair_digest(*texts: str) -> int:
 
 
 def _reading_options(settings: PairSettings) -> Reading:
-    """Return the options for reading the corpus, without those that can't change its pairs."""
+    """Return the corpus reading options, without those that can't affect the post-reply pairs."""
     reading = settings.afresh(codes=None)
     # The table of conversations changes the pairs only if it gives their split. Leaving it out lets
     # analyses with different controls share one cache.
@@ -126,7 +126,11 @@ def _pair_rows(
     skipped: Counter[str],
     copies: DuplicateFinder,
 ) -> Iterator[_Row]:
-    """Yield a row of `_SCHEMA` for each pair, and update `skipped` and `copies` on the way."""
+    """Yield a table row, with the columns of `_SCHEMA`, for each post-reply pair.
+
+    Whatever is left out is counted in `skipped`, and each conversation is added to the duplicate
+    finder `copies`.
+    """
     attribute = settings.attribute
     new_numbers = count()
     corpus_wide_numbers: dict[str, int] = defaultdict(new_numbers.__next__)
@@ -189,7 +193,7 @@ def _write_tables(tables: Iterable[pa.Table], path: Path) -> int:
 def _no_pairs_error(
     settings: PairSettings, attribute_names: set[str], skipped: Counter[str]
 ) -> SociolectError:
-    """Return the error that explains why a corpus has no usable pair."""
+    """Return the error that explains why a corpus has no usable post-reply pair."""
     attribute = settings.attribute
     if attribute in attribute_names:
         problem = f"{settings.corpus} holds no reply from one person to another with a {attribute}."
@@ -203,7 +207,7 @@ def _no_pairs_error(
 
 
 def _write_in_parallel(settings: PairSettings, path: Path) -> CorpusSummary | None:
-    """Write the pairs with several processes, which take blocks of lines in turn.
+    """Write post-reply pairs to an Arrow file with several processes, each taking blocks of lines.
 
     Return None if the corpus must be read by one process, or has no pair.
     """
@@ -266,9 +270,11 @@ def _files_for_parallel_reading(settings: PairSettings, reading: Reading) -> lis
 def _write_blocks(
     settings: PairSettings, files: Sequence[Path], folder: Path, n_processes: int, process: int
 ) -> dict[str, list[str] | list[int]]:
-    """Write the pairs of one process's blocks of lines, and return the counts of what it skipped.
+    """Extract and write the post-reply pairs in one worker process's blocks of corpus lines.
 
-    Each block gets an Arrow file of pairs, and a NumPy file of the sketches that detect copies.
+    Each block gets an Arrow file of pairs, and a NumPy file of the text hashes (sketches) that
+    detect duplicate conversations. Return the `reasons` for which anything was skipped, and their
+    `counts`.
     """
     gc.freeze()  # or each garbage collection would search all that the parent has imported
     gc.set_threshold(100_000)
@@ -296,9 +302,10 @@ def _write_blocks(
 
 
 def _renumbered_blocks(block_files: Iterable[Path], copies: DuplicateFinder) -> Iterator[pa.Table]:
-    """Yield each block's pairs, with numbers that continue from those of the block before it.
+    """Yield each worker-written table of post-reply pairs, with ids made unique across tables.
 
-    Each file is deleted once it is read, and its conversations' sketches are added to `copies`.
+    Conversation and person ids continue from those of the table before. Each file is deleted once
+    it is read, and its conversations' text hashes are added to the duplicate finder `copies`.
     """
     n_conversations = 0
     n_people = 0

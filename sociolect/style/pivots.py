@@ -18,7 +18,11 @@ _IDEAL_EXAMPLE_LENGTH = 8  # words
 
 
 class Pivot(NamedTuple):
-    """A pivot word, the number of documents in which it is decisive, and a reply that has it."""
+    """A word that the bag-of-words classifier needs in order to recognise a style.
+
+    `documents` counts the training documents in which removing the word changes the prediction or
+    much lowers its probability. `example` is a reply that contains the word.
+    """
 
     word: str
     documents: int
@@ -28,9 +32,11 @@ class Pivot(NamedTuple):
 def find_pivots(
     model: BagOfWords, documents: Documents, settings: PivotSettings
 ) -> list[dict[str, int]]:
-    """Return each style's pivot words, with the number of documents in which each is decisive.
+    """Find each style's pivot words: those that the classifier needs in order to recognise it.
 
-    The words are in falling order of that number. `PivotSettings` says when a word is decisive.
+    Each word maps to the number of documents in which it is decisive, highest first. A word is
+    decisive if removing it changes the predicted style, or lowers the true style's probability by
+    more than `settings.min_drop`.
     """
     counts = model.counts(documents.texts)
     n_styles = len(model.bias)
@@ -53,9 +59,11 @@ def find_pivots(
 def _decisive_words(
     model: BagOfWords, counts: csr_matrix, labels: Ints, settings: PivotSettings
 ) -> tuple[Ints, Ints]:
-    """Return the style and the word id of every decisive word in a correctly classified document.
+    """Find the words whose removal flips or weakens the correct classification of a document.
 
-    The model is linear in the counts, so removing a word is one subtraction from the logits.
+    Return parallel arrays of the document's style and the word's id. To weaken is to lower the true
+    style's probability by more than `settings.min_drop`. The model is linear in the counts, so
+    removing a word is one subtraction from the logits.
     """
     logits = model.logits(counts)  # (documents, styles)
     is_correct = logits.argmax(axis=1) == labels

@@ -35,13 +35,14 @@ _SEVENTY_TEN_TWENTY = (TRAIN, TEST, TRAIN, TRAIN, VAL, TRAIN, TEST, TRAIN, TRAIN
 
 
 class SplitRules(NamedTuple):
-    """These rules fix how replies are ordered, grouped and split.
+    """The rules for ordering and grouping replies, and splitting them into train, val and test.
 
-    A run or a kit stores the rules that it was made with, so that its split stays the same.
+    A training run or a saved style analysis stores the rules that it was made with, so that its
+    split stays the same.
 
     Attributes:
         in_file_order: Whether the conversations stay in the files' order, and aren't sorted.
-        copies_together: Whether a conversation and its copies count as one.
+        copies_together: Whether a conversation and its duplicates count as one.
         min_people: A value of the attribute that fewer people have is dropped.
         cut_into_ranges: Whether to cut the attribute's numbers into ranges, even if they are codes.
     """
@@ -53,7 +54,7 @@ class SplitRules(NamedTuple):
 
 
 class StoredSplit(NamedTuple):
-    """The split that a model was trained with, as its checkpoint stores it.
+    """The train/validation/test split that a model was trained with, as its checkpoint stores it.
 
     Attributes:
         fingerprint: The fingerprint that the corpus had then.
@@ -70,12 +71,12 @@ _DEFAULT_RULES = SplitRules()
 def assign_parts_by_unit(
     unit: Ints, stratum: Ints, part_of_fold: Sequence[int], random: np.random.Generator
 ) -> Ints:
-    """Return a random part of the split for each row, with all the rows of a unit in one part.
+    """Assign rows to train, validation or test at random, keeping each `unit`'s rows together.
 
     Args:
         unit: Each row's conversation or speaker.
         stratum: Each row's stratum. A unit is stratified by that of its first row.
-        part_of_fold: The parts to give to successive units, repeated as often as needed.
+        part_of_fold: The splits to give to successive units, repeated as often as needed.
         random: Orders the units within each stratum.
     """
     _, first_row, unit_of_row = np.unique(unit, return_index=True, return_inverse=True)
@@ -86,7 +87,7 @@ def assign_parts_by_unit(
 
 
 def sample_whole_units(unit: Ints, n_rows: int, random: np.random.Generator) -> Mask:
-    """Choose whole units at random until they hold `n_rows` rows, and return a mask of their rows.
+    """Sample whole conversations or speakers until they hold `n_rows` rows; return a row mask.
 
     `unit` gives each row's conversation or speaker.
     """
@@ -99,7 +100,11 @@ def sample_whole_units(unit: Ints, n_rows: int, random: np.random.Generator) -> 
 
 
 def _can_keep_copies_together(family: Ints, conversation: Ints) -> bool:
-    """Return whether there are copied conversations, and a split can keep them in one part."""
+    """Return whether there are duplicate conversations, and each set can stay in one data split.
+
+    `family` is the id that each row's conversation shares with its duplicates. There must be enough
+    such sets, and none too large, to fill train, validation and test.
+    """
     if (family == conversation).all():
         return False
     family_sizes = count_distinct_by_group(family, conversation)
@@ -113,15 +118,17 @@ class Replies:
     Args:
         settings: Which replies to use, and how to split them.
         stored: The split of a trained model, to use in place of a new one.
-        training_hashes: The `content_hashes` of what a model was trained on. Units that have any of
-            them are left out of validation and test, unless the corpus gives the split.
-        rules: The rules of the run or the kit that these replies must match.
+        training_hashes: The `content_hashes` of what a model was trained on. Conversations or
+            speakers that have any of them are left out of validation and test, unless the corpus
+            gives the split.
+        rules: The splitting rules of the run or the saved style analysis that these replies must
+            match.
 
     Attributes:
-        part: `TRAIN`, `VAL`, `TEST` or `SKIPPED`.
+        part: The pair's split: `TRAIN`, `VAL`, `TEST` or `SKIPPED`.
         conversation, speaker, listener: Numeric ids.
-        family: An id that a conversation shares with all its copies.
-        unit: The id that the split keeps in one part: `speaker`, `conversation` or `family`.
+        family: An id that a conversation shares with all its duplicates.
+        unit: The id whose rows all go into the same split: `speaker`, `conversation` or `family`.
         values: The attribute's groups, such as female and male.
         speaker_value, listener_value: Indices into `values`.
         cache_row: The pair's row in the cache, which is in the corpus's own order.
@@ -185,7 +192,7 @@ class Replies:
             log.info(f"Skipped: {format_tally(self.skipped)}.")
 
     def rows(self, *parts: int) -> Ints:
-        """Return the rows in these parts of the split; by default, all that aren't skipped."""
+        """Return the row indices in the given splits, such as `TRAIN`; by default, in all three."""
         if not parts:
             return np.flatnonzero(self.part != SKIPPED)
         return np.flatnonzero(np.isin(self.part, parts))
@@ -198,11 +205,14 @@ class Replies:
 
     @property
     def unit_name(self) -> str:
-        """Name what the split keeps in one part: `speaker` or `conversation`."""
+        """Return what the train/validation/test split is made by: `speaker` or `conversation`."""
         return "speaker" if self.settings.split == "speaker" else "conversation"
 
     def about(self, scored_rows: Ints, part: str) -> DataDescription:
-        """Describe the corpus, its split, and the scored rows of the part `val` or `test`."""
+        """Describe for a report the corpus, how it was split, and the replies that were scored.
+
+        `part` is the split that `scored_rows` come from: `val` or `test`.
+        """
         settings = self.settings
         contents = f"It gives the {settings.attribute} of each speaker and listener."
         split_method = "by its makers" if settings.split == "given" else f"by {settings.split}"
@@ -236,13 +246,17 @@ class Replies:
         return self._in_row_order(pc.utf8_length(self._table["post"]))
 
     def split(self) -> pa.Table:
-        """Return a table of each conversation's part, or each speaker's in a split by speaker."""
+        """Return a table that assigns each conversation to train, val or test.
+
+        If the split is by speaker, the table lists speakers instead.
+        """
         return self.parts_in_use() if self._full_split is None else self._full_split
 
     def parts_in_use(self) -> pa.Table:
-        """Return the table of `split`, without the units whose pairs are all skipped.
+        """Tabulate the split (train, val or test) of each conversation or speaker still in use.
 
-        Such a unit is missing from the corpus, or was in the training data of an earlier model.
+        Unlike `split`, this omits those whose pairs are all skipped, because they are missing from
+        the corpus or were in the training data of an earlier model.
         """
         rows = self.rows()
         unit = self.speaker if self.settings.split == "speaker" else self.conversation
@@ -253,7 +267,7 @@ class Replies:
         return pa.table({self.unit_name: names, "part": parts})
 
     def test_digest(self) -> str:
-        """Return a hash of the test part's row numbers, which tells whether a split has changed."""
+        """Return a hash of the test set's row numbers, which tells whether a split has changed."""
         return sha256(self.rows(TEST).tobytes()).hexdigest()
 
     def content_hashes(self, rows: Ints) -> tuple[Ints, Ints]:
@@ -284,12 +298,16 @@ class Replies:
         return np.random.default_rng([self.settings.seed, *repr(purpose).encode()])
 
     def _units_in_training_data(self, rows: Ints, training_hashes: Ints) -> Ints:
-        """Return the units of some rows whose text a model has been trained on."""
+        """Return the ids of the conversations or speakers in `rows` that a model was trained on.
+
+        They are recognised by their text: `training_hashes` is the `content_hashes` of the training
+        data.
+        """
         hashed_rows, hashes = self.content_hashes(rows)
         return np.unique(self.unit[hashed_rows[np.isin(hashes, training_hashes)]])
 
     def _skip_training_overlap(self, training_hashes: Ints) -> None:
-        """Leave out of validation and test every unit that a model has been trained on."""
+        """Drop held-out conversations or speakers that are in a model's training data."""
         held_out = self.rows(VAL, TEST)
         units = self._units_in_training_data(held_out, training_hashes)
         if len(units):
@@ -301,7 +319,7 @@ class Replies:
             self._skip(held_out[np.isin(self.unit[held_out], units)], "pair that the model learnt")
 
     def _warn_of_training_overlap(self, training_hashes: Ints) -> None:
-        """Add a warning for each held-out part with units that a model has been trained on."""
+        """Add a warning if the validation or test set overlaps with a model's training data."""
         for part in (VAL, TEST):
             rows = self.rows(part)
             n_overlapping = len(self._units_in_training_data(rows, training_hashes))
@@ -311,7 +329,11 @@ class Replies:
                 self.warnings.append(warning)
 
     def _assign_parts(self) -> None:
-        """Split 70:10:20, stratified on the speaker's value and, if possible, the listener's."""
+        """Split the replies 70:10:20 into train, validation and test.
+
+        The split is stratified on the speaker's attribute value, such as gender, and on the
+        listener's too unless it is by speaker.
+        """
         stratum = self.speaker_value * len(self.values)
         if self.settings.split != "speaker":
             stratum += self.listener_value
@@ -321,7 +343,10 @@ class Replies:
         )
 
     def _keep_copies_together(self) -> None:
-        """Make a conversation and its copies one unit; in a split by speaker, skip the copies."""
+        """Make duplicate conversations go into the same train, validation or test split.
+
+        If the split is by speaker, the duplicates are skipped instead.
+        """
         rows = self.rows()
         if not _can_keep_copies_together(self.family[rows], self.conversation[rows]):
             return
@@ -332,10 +357,10 @@ class Replies:
             self.unit = self.family
 
     def _adopt_stored_split(self, stored: StoredSplit) -> Ints | None:
-        """Adopt the split that a model was trained with, and return each row's part in it.
+        """Adopt a trained model's train/validation/test split, and return each row's set in it.
 
-        Rows whose unit it doesn't name get `SKIPPED`. If it names none, this is another corpus: the
-        split isn't adopted, and None is returned.
+        Rows whose conversation or speaker the stored split doesn't name get `SKIPPED`. If it names
+        none of them, this is another corpus: the split isn't adopted, and None is returned.
         """
         unit_name = stored.table.column_names[0]
         if unit_name != self.unit_name:
@@ -366,14 +391,14 @@ class Replies:
         return np.where(is_new, SKIPPED, stored_parts[stored_index])[self.cache_row]
 
     def _apply_stored_parts(self, stored_parts: Ints) -> None:
-        """Put each row in its part of a trained model's split, and skip the rows that have none."""
+        """Assign each row to train, val or test as a checkpoint did; skip rows that it lacks."""
         reason = f"pair of a {self.unit_name} that the run's split lacks"
         self._skip(np.flatnonzero(stored_parts == SKIPPED), reason)
         rows = self.rows()
         self.part[rows] = stored_parts[rows]
 
     def _apply_given_parts(self) -> None:
-        """Put each row in the part that the corpus gives it, and skip the rows that have none."""
+        """Assign each row to train, val or test by the corpus's own split; skip unassigned rows."""
         names, (codes,) = self._factorize("part")
         for code, name in enumerate(names):
             rows = np.flatnonzero(codes == code)
@@ -390,7 +415,7 @@ class Replies:
                 )
 
     def _in_row_order(self, column: pa.ChunkedArray) -> Ints:
-        """Reorder an integer column from the cache's order into the order of these rows."""
+        """Reorder a column of the cached table to match this object's arrays, such as `speaker`."""
         numbers: Ints = column.to_numpy()[self.cache_row]
         return numbers
 
@@ -416,7 +441,11 @@ class Replies:
             self._skip(np.delete(rows, first_index), "repeated pair")
 
     def _group_attribute_values(self) -> None:
-        """Set `values`, `speaker_value` and `listener_value`, and skip pairs with a rare value."""
+        """Group speakers and listeners by the attribute under study, such as gender or age range.
+
+        This sets `values`, `speaker_value` and `listener_value`, and skips the pairs in which
+        either person's group is rare.
+        """
         settings = self.settings
         # These arrays have an entry for each row's speaker, and then one for each row's listener.
         raw_values, codes = self._factorize("speaker_value", "listener_value")
@@ -463,9 +492,10 @@ class Replies:
             )
 
     def _find_usable_groups(self, group_names: list[str], group: Ints, person: Ints) -> Mask:
-        """Mark the attribute's groups that have enough conversations and people; warn of the rest.
+        """Return a mask of the groups (such as age ranges) with enough conversations and people.
 
         `group` and `person` have an entry for each row's speaker, and then for each row's listener.
+        A warning is logged about the other groups.
 
         Raises:
             SociolectError: If fewer than two groups are in enough conversations.

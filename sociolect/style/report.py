@@ -37,7 +37,7 @@ _MAX_WORD_SENTENCES = 2  # in the summary
 
 
 def save_tables(kit: StyleKit) -> None:
-    """Write every table into the kit: whole as files, and its first rows for TensorBoard."""
+    """Save a style analysis's tables in its folder, and log their first rows to TensorBoard."""
     with SummaryWriter(str(kit.folder)) as writer:
         for table in _all_tables(kit):
             table.save(kit.folder / "tables")
@@ -49,7 +49,7 @@ def save_tables(kit: StyleKit) -> None:
 
 
 def _all_tables(kit: StyleKit) -> Iterator[Table]:
-    """Yield every table of a kit's results."""
+    """Yield every results table of a saved style analysis."""
     yield f1_table(kit)
     yield _lengths_table(kit, list(kit.schemes))
     for scheme, scores in kit.results.f1.items():
@@ -63,7 +63,11 @@ def _all_tables(kit: StyleKit) -> Iterator[Table]:
 
 
 def _notebook_tables(kit: StyleKit) -> Iterator[Table]:
-    """Yield the main results, and then the details of the finest scheme that fits a screen."""
+    """Yield the tables that a notebook shows for a style analysis.
+
+    The main results come first, and then the details of the most detailed set of styles that fits a
+    screen.
+    """
     if kit.results.contrast:
         yield contrast_table(kit)
         words = contrast_words(kit, _MAX_NOTEBOOK_WORDS)
@@ -90,7 +94,10 @@ def _notebook_tables(kit: StyleKit) -> Iterator[Table]:
 
 
 def f1_table(kit: StyleKit) -> Table:
-    """Tabulate each classifier's macro F1 in each scheme, as in the listener paper's Table 1."""
+    """Tabulate each classifier's macro F1 on each set of style labels, with intervals and chance.
+
+    This is Table 1 of Chen, Zheng and Du (2020).
+    """
     support = kit.results.support
     support_columns = ("speakers", "conversations") if support else ()
     rows: list[tuple[Cell, ...]] = []
@@ -112,7 +119,7 @@ def f1_table(kit: StyleKit) -> Table:
 
 
 def _lengths_table(kit: StyleKit, schemes: Sequence[str]) -> Table:
-    """Tabulate the length of the replies in each style of some schemes."""
+    """Tabulate reply lengths by style, for the named sets of styles, such as `4-way`."""
     rows: list[tuple[Cell, ...]] = [
         (scheme, str(style), *kit.results.length[scheme][style.code].values())
         for scheme in schemes
@@ -140,7 +147,10 @@ def _is_punctuation(token: str) -> bool:
 
 
 def pivots_table(kit: StyleKit, scheme: str, max_pivots: int | None = None) -> Table:
-    """Tabulate each style's pivots, or its first `max_pivots`, with words before punctuation."""
+    """Tabulate each style's pivot words, or its first `max_pivots`, with punctuation last.
+
+    A pivot word is one that the bag-of-words classifier needs in order to recognise a style.
+    """
     pivots = kit.pivots(scheme)
     usage = kit.results.pivot_use.get(scheme, {})
     usage_columns = ("rate", "others", "speakers") if usage else ()
@@ -167,7 +177,11 @@ def pivots_table(kit: StyleKit, scheme: str, max_pivots: int | None = None) -> T
 
 
 def pivot_free_table(kit: StyleKit, scheme: str) -> Table:
-    """Tabulate each style's recall without each style's pivots, as in the paper's Table 3."""
+    """Tabulate each style's recall after each style's pivot words are deleted from the text.
+
+    A pivot word is one that the bag-of-words classifier needs in order to recognise a style. This
+    is Table 3 of Chen, Zheng and Du (2020).
+    """
     results = kit.results.pivot_free[scheme]
     style_names = {style.code: str(style) for styles in kit.schemes.values() for style in styles}
     rows: list[tuple[Cell, ...]] = [("nothing", *results["recall"].values())]
@@ -179,7 +193,7 @@ def pivot_free_table(kit: StyleKit, scheme: str) -> Table:
 
 
 class _ContrastVerdicts(NamedTuple):
-    """The listener contrast's verdict on each group of speakers, such as "women".
+    """The speaker groups, such as "women", sorted by whether their words depend on the listener.
 
     Attributes:
         tested: The result of each group for which the test has any power.
@@ -197,7 +211,7 @@ class _ContrastVerdicts(NamedTuple):
 
 
 def _contrast_verdicts(kit: StyleKit) -> _ContrastVerdicts:
-    """Sort the groups of speakers by whether their listener contrast is significant."""
+    """Sort the speaker groups by whether their word use differs significantly by listener."""
     attribute = kit.settings["data"]["attribute"]
     contrasts = kit.results.contrast or {}
     by_group = {_group_name(attribute, value): contrast for value, contrast in contrasts.items()}
@@ -251,7 +265,10 @@ def kit_summary(kit: StyleKit) -> Summary:
 
 
 def word_findings(kit: StyleKit) -> list[str]:
-    """Name the words that each group of speakers uses significantly more with some listeners."""
+    """Return a sentence for each speaker group on the words it says more to some listeners.
+
+    Only significant words are named, and a group with none gets no sentence.
+    """
     attribute = kit.settings["data"]["attribute"]
     sentences = []
     for value, contrast in (kit.results.contrast or {}).items():
@@ -324,7 +341,10 @@ def _group_name(attribute: str, value: str, noun: str = "speakers") -> str:
 
 
 def _fails_one_speaker_check(contrast: ListenerContrast) -> bool:
-    """Return whether a significant contrast is lost with only one speaker of each conversation."""
+    """Return whether a listener effect loses significance with one speaker per conversation.
+
+    The check matters because two speakers in one conversation share a topic.
+    """
     return (contrast["p"] or 1) <= SIGNIFICANCE_LEVEL < (contrast["p_one_direction"] or 1)
 
 
@@ -334,7 +354,11 @@ def _format_p(p: float | None) -> str:
 
 
 def _format_evidence(contrast: ListenerContrast, corrected_p: float, has_controls: bool) -> str:
-    """Format a contrast's p-value, any other p-value that disagrees, and its sample sizes."""
+    """Format the p-value and sample sizes of one speaker group's test for a listener effect.
+
+    If a significant result is lost with Holm's correction, with the control variables, or with one
+    speaker per conversation, the p-value that disagrees is given too.
+    """
     p = contrast["p"] or 1
     text = f"p = {_format_p(p)}"
     if p <= SIGNIFICANCE_LEVEL < corrected_p:
@@ -351,7 +375,10 @@ def _format_evidence(contrast: ListenerContrast, corrected_p: float, has_control
 
 
 def contrast_table(kit: StyleKit) -> Table:
-    """Tabulate the listener contrast of each group of speakers, without and with the controls."""
+    """Tabulate each speaker group's test of whether word use depends on the listener.
+
+    If there are control variables, a group has a row without them and a row with them.
+    """
     controls = format_list(kit.settings["controls"])
     rows: list[tuple[Cell, ...]] = []
     for value, contrast in kit.results.contrast.items():
@@ -409,7 +436,7 @@ def _significant_tokens(kit: StyleKit) -> list[ContrastWord]:
 
 
 def has_no_significant_word(kit: StyleKit) -> bool:
-    """Return whether the listener contrast was run, and found no word to be significant."""
+    """Return whether words were tested for a listener effect, and none was significant."""
     return bool(kit.results.contrast) and not _significant_tokens(kit)
 
 
@@ -421,7 +448,7 @@ def significant_words(kit: StyleKit) -> list[str]:
 
 
 class StyleAnalysis(StyleKit):
-    """A style kit with its results as tables. A notebook shows the main ones."""
+    """A saved style analysis with its results as DataFrames. A notebook shows the main ones."""
 
     @property
     def finding(self) -> str:
@@ -430,7 +457,7 @@ class StyleAnalysis(StyleKit):
 
     @property
     def tables(self) -> dict[str, DataFrame]:
-        """Every table of the kit's `tables` folder, by its name, such as `f1` or `pivots-4-way`."""
+        """Every results table as a DataFrame, by its name, such as `f1` or `pivots-4-way`."""
         return {table.name: table.to_pandas() for table in _all_tables(self)}
 
     def __repr__(self) -> str:

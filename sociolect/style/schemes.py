@@ -30,7 +30,7 @@ GENDER_NOUNS = {"female": ("woman", "women"), "male": ("man", "men")}  # singula
 
 
 class TooFewRepliesError(SociolectError):
-    """Fewer than two of a scheme's styles have enough replies."""
+    """Raised when fewer than two styles have enough replies to train and test a classifier."""
 
 
 class Style(NamedTuple):
@@ -59,13 +59,16 @@ class Scheme:
     dropped_styles: Sequence[Style] = ()
 
     def rows(self, replies: Replies, *parts: int) -> Ints:
-        """Return the labelled rows in these parts of the split; by default, in any part."""
+        """Return the indices of the replies that have a style label, in splits such as `TRAIN`.
+
+        With no `parts`, train, validation and test are all included.
+        """
         rows = replies.rows(*parts)
         labelled_rows: Ints = rows[self.label[rows] != _NO_STYLE]
         return labelled_rows
 
     def reasons_against_an_interval(self, replies: Replies) -> list[str]:
-        """Return a warning if the test part is too small or uneven for a bootstrap interval."""
+        """Return a warning if the test set is too small or uneven for a bootstrap interval."""
         test_rows = replies.evidence.without_copies(self.rows(replies, TEST))
         cluster_sizes = np.bincount(replies.unit[test_rows])
         warnings = interval_warnings(cluster_sizes, "test", replies.unit_name)
@@ -119,14 +122,16 @@ def style_warnings(replies: Replies, schemes: Sequence[Scheme]) -> list[str]:
 
 
 def scheme_kind(name: SchemeName) -> SchemeKind:
-    """Return the kind of scheme that a name stands for, such as `ordered pair` for `4-way`."""
+    """Resolve the name of a way of labelling styles to its kind, as `4-way` to `ordered pair`."""
     return next(kind for kind, alias in _NAME_FOR_TWO_VALUES.items() if name in (kind, alias))
 
 
 def all_styles(kind: SchemeKind, values: Sequence[str]) -> tuple[list[Style], Ints]:
-    """Return every style that an attribute's values give, and a table of the styles' labels.
+    """List the possible styles for an attribute's values, such as female and male.
 
-    The table is indexed by the speaker's value, and then by the listener's.
+    `kind` says whether a style is the speaker's value, or the ordered or unordered pair of the
+    speaker's and the listener's. Also return an array of indices into that list, indexed by the
+    speaker's value and then by the listener's.
     """
     is_gender = list(values) == list(GENDER_NOUNS)
     indices = range(len(values))
@@ -149,9 +154,10 @@ def all_styles(kind: SchemeKind, values: Sequence[str]) -> tuple[list[Style], In
 
 
 def _ordered_pair_style(speaker_value: str, listener_value: str, is_gender: bool) -> Style:
-    """Name the style of one kind of speaker to one kind of listener.
+    """Return the style (code and description) of one kind of speaker to one kind of listener.
 
-    Gender codes are the paper's, and put the listener first: `fm` is a man speaking to a woman.
+    Gender codes follow Chen, Zheng and Du (2020), and put the listener first: `fm` is a man
+    speaking to a woman.
     """
     if not is_gender:
         name = f"{speaker_value} to {listener_value}"
@@ -162,7 +168,7 @@ def _ordered_pair_style(speaker_value: str, listener_value: str, is_gender: bool
 
 
 def _unordered_pair_style(first_value: str, second_value: str, is_gender: bool) -> Style:
-    """Name the style of two kinds of people, whichever of them is speaking."""
+    """Return the style (code and description) of two kinds of people, whichever is speaking."""
     if not is_gender:
         name = f"{first_value} with {second_value}"
         return Style(name, name)

@@ -93,9 +93,11 @@ class StyleSettings:
         data: Which replies are studied, and how they are labelled and split.
         schemes: The ways to label a reply with a style. 2-way, 3-way and 4-way are other names for
             speaker, unordered pair and ordered pair.
-        classifiers: Which classifiers to train. Pivots need bow, so it is always trained.
+        classifiers: Which classifiers to train. Each style's key (pivot) words come from the bag of
+            words (bow), so it is always trained.
         pivots: The thresholds for pivot words.
-        permutations: The number of permutations in the listener contrast. With 0, it is not run.
+        permutations: The number of permutations in the listener contrast, the test of whether word
+            use depends on the listener. With 0, it is not run.
         controls: Attributes of the conversation or of the listener that the contrast holds fixed.
     """
 

@@ -10,9 +10,10 @@ from sociolect.style.documents import Documents, ReplySample
 
 
 def training_documents(sample: ReplySample, pooling: int = 0) -> Documents:
-    """Pool a sample into equally many documents of each style, differently for each `pooling`.
+    """Join a sample's replies at random into equally many training documents of each style.
 
-    The bag of words is trained, and its pivots are found, on pooling 0.
+    `pooling` seeds the grouping, so each number gives different documents. The bag-of-words
+    classifier is trained, and its pivot words are found, on number 0.
     """
     return sample.balanced_documents(sample.replies.random("training", sample.scheme.kind, pooling))
 

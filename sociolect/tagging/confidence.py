@@ -29,7 +29,10 @@ class Calibration(NamedTuple):
         return np.asarray(expit(-features @ self.weights))
 
     def refitted_to(self, features: Floats, is_wrong: NDArray[np.bool_]) -> "Calibration":
-        """Fit a new calibration to held-out guesses, or return this one if they are too few."""
+        """Fit a new calibration to held-out predictions, or return this one if they are too few.
+
+        `features` has a row for each predicted language tag, and `is_wrong` says which were wrong.
+        """
         from sklearn.linear_model import LogisticRegression  # slow to import
 
         if min(is_wrong.sum(), (~is_wrong).sum()) < _MIN_EXAMPLES:

@@ -36,7 +36,8 @@ class EncodedWords(NamedTuple):
     Attributes:
         forms: The distinct word forms.
         form_ids: Each word's index in `forms`.
-        boundaries: The kind of boundary before each word, as `hmm` numbers them.
+        boundaries: Whether each word continues an utterance, or starts an utterance, a turn or a
+            sequence, as `hmm` numbers those cases.
         labels: Each word's tag, as `label_for_tag` numbers it.
     """
 
@@ -50,7 +51,8 @@ class EncodedWords(NamedTuple):
 def label_for_tag(tag: str, languages: tuple[str, ...]) -> int:
     """Return the index in `languages` of the language that a tag names.
 
-    Any other tag gets `len(languages)`, which is the shared label. An empty one gets `UNTAGGED`.
+    Any other tag gets `len(languages)`, the label for a word of no single language. An empty tag
+    gets `UNTAGGED`.
     """
     if not tag:
         return UNTAGGED
@@ -63,7 +65,7 @@ def label_for_tag(tag: str, languages: tuple[str, ...]) -> int:
 
 
 def encode(conversations: Iterable[Conversation], languages: Sequence[str]) -> EncodedWords:
-    """Encode the words and tags of some conversations, one conversation after another."""
+    """Encode conversations' words and language tags as integer arrays, concatenated in order."""
     spellings: dict[str, int] = {}  # an id for each word, exactly as it is written
     spelling_ids: list[int] = []
     labels: list[int] = []

@@ -58,7 +58,7 @@ class Frequencies:
     wordfreq_code: str = ""
 
     def share(self, word: str) -> float:
-        """Return the relative frequency of a word in `casefold_word`, or 0 if it is unlisted.
+        """Return the relative frequency of a case-folded word, or 0 if it is unlisted.
 
         A word that isn't listed as it is written is looked up in the source's own spelling.
         """
@@ -103,7 +103,10 @@ class Frequencies:
 
     @cached_property
     def capped_total(self) -> float:
-        """Return the sum of all words' shares, with each capped at `RARE_SHARE`."""
+        """Return the sum of all words' relative frequencies, with each capped at `RARE_SHARE`.
+
+        It normalises the capped frequencies, which are the prior for words unseen in training.
+        """
         return sum(min(share, RARE_SHARE) for share in self.shares.values())
 
     def commonest_words(self) -> list[str]:
@@ -176,7 +179,10 @@ def _frequencies_by_length(words: list[str]) -> Frequencies:
 
 
 def guess_language_pair(words: Iterable[str]) -> tuple[str, str]:
-    """Guess the two languages of some words: the best fit, and the one that adds most to it."""
+    """Guess the two languages that some words are in, from `wordfreq`'s frequency lists.
+
+    The first fits the words best alone, and the second improves that fit most.
+    """
     import wordfreq
 
     word_counts = Counter(casefold_word(word) for word in words)

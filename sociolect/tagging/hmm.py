@@ -21,7 +21,11 @@ _N_BOUNDARY_KINDS = 4
 
 
 class _SwitchRates(NamedTuple):
-    """The probability of each kind of language switch at one kind of boundary."""
+    """The HMM's default probabilities of a language switch at one kind of position.
+
+    A position is inside an utterance, at a speaker's next utterance, or at a change of speaker. The
+    matrix language may change there, or an insertion from another language may start or continue.
+    """
 
     matrix_change: float
     insertion_start: float
@@ -39,6 +43,8 @@ _SHARED_RATE = 0.03  # the default probability that a word belongs to no one lan
 class Posterior(NamedTuple):
     """The result of the forward-backward algorithm.
 
+    A boundary kind says whether a word continues an utterance, or starts an utterance or a turn.
+
     Attributes:
         state_probabilities: Given the words on both sides, as [word, state].
         transition_counts: How often each transition is expected to have been taken, as
@@ -50,7 +56,11 @@ class Posterior(NamedTuple):
 
 
 def default_transitions(n_languages: int) -> Floats:
-    """Return the untrained transition probabilities, as [boundary kind, from state, to state]."""
+    """Return the untrained HMM transition probabilities, as [boundary kind, from state, to state].
+
+    A boundary kind says whether a word continues an utterance, or starts an utterance, a turn or a
+    sequence. A state is a pair of the matrix language and the word's own language label.
+    """
     n_labels = n_languages + 1
     same_language = np.eye(n_languages)
     other_language = (1 - same_language) / (n_languages - 1)
@@ -78,7 +88,8 @@ def forward_backward(likelihoods: Floats, boundaries: Ints, transitions: Floats)
 
     Args:
         likelihoods: As [word, state]. Each word's row may be scaled by any factor.
-        boundaries: The kind of boundary before each word. The first is START.
+        boundaries: Whether each word continues an utterance, or starts an utterance, a turn or a
+            sequence. It selects the transition matrix. The first is START.
         transitions: As [boundary kind, from state, to state].
     """
     first_words, *later_steps = _word_indices_by_step(boundaries)

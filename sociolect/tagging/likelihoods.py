@@ -20,7 +20,7 @@ from sociolect.tagging.spelling import spelling_log_probabilities
 
 
 class _Smoothing(NamedTuple):
-    """The Pitman-Yor parameters of one kind of state.
+    """The Pitman-Yor parameters that smooth the word probabilities of one kind of HMM state.
 
     Attributes:
         discount: What is subtracted from each word's count.
@@ -50,7 +50,7 @@ _UNSEEN = -1  # the row of zero counts, for a form that the tagged conversations
 
 
 class _Priors(NamedTuple):
-    """The probabilities of some words in a language, apart from their counts in training.
+    """The prior probabilities of some words in a language, before any counts from training.
 
     Attributes:
         any_word: As the next word of the language.
@@ -62,7 +62,10 @@ class _Priors(NamedTuple):
 
 
 class EmissionModel:
-    """Gives a word's likelihood in a matrix language, as an insertion, and as a shared word.
+    """The language tagger's HMM emission model, which gives each word's likelihood in each state.
+
+    A word may be in the matrix language, be inserted from another, or be shared by the languages.
+    Its label is the index of its language or, last, "shared".
 
     Args:
         languages: The languages' tags.
@@ -97,7 +100,10 @@ class EmissionModel:
         ]
 
     def likelihoods(self, forms: Sequence[WordForm]) -> Floats:
-        """Return each form's likelihood in each state, as [form, matrix language, label]."""
+        """Return each word form's likelihood in each HMM state, as [form, matrix language, label].
+
+        A label is the word's own language or, last, that it is shared by the languages.
+        """
         texts = [form.text for form in forms]
         rows = np.array([self._row_by_form.get(form, _UNSEEN) for form in forms])
         is_capitalised = np.array([form.is_capitalised for form in forms])
@@ -137,18 +143,21 @@ class EmissionModel:
         return shares * self._script_factors(texts)
 
     def only_language_in(self, script: str) -> int | None:
-        """Return the label of the language that is written in a script, if exactly one is."""
+        """Return the index of the language written in a script, or None unless exactly one is."""
         labels = [label for label, scripts in enumerate(self.scripts) if script in scripts]
         return labels[0] if len(labels) == 1 else None
 
     def is_training_word(self, text: str) -> bool:
-        """Return whether the tagged conversations have a word, with or without a capital."""
+        """Return whether a word occurs in the training conversations, with or without a capital."""
         return any(WordForm(text, capital) in self._row_by_form for capital in (False, True))
 
     def _language_likelihoods(
         self, label: int, priors: _Priors, rows: Ints, is_capitalised: NDArray[np.bool_]
     ) -> tuple[Floats, Floats]:
-        """Return some forms' likelihoods in one language: as the matrix language, and inserted."""
+        """Return word forms' likelihoods in the language `label`: as matrix language, and inserted.
+
+        `rows` gives each form's row in the training counts.
+        """
         smoothing = _MATRIX_SMOOTHING
         if not self._frequencies[label]:  # the prior comes from spelling alone, and is worth little
             smoothing = smoothing._replace(prior_weight=1)
@@ -182,7 +191,7 @@ class EmissionModel:
         rows: Ints,
         is_capitalised: NDArray[np.bool_],
     ) -> Floats:
-        """Return the smoothed probabilities of some forms in one state.
+        """Return some word forms' probabilities in one HMM state, with Pitman-Yor smoothing.
 
         Args:
             counts: The count of every training form in that state.
@@ -242,7 +251,7 @@ class EmissionModel:
         return np.exp(log_probabilities).clip(min=_MIN_SPELLING_PROBABILITY)
 
     def _new_shared_prior(self, forms: Sequence[WordForm], new_word_priors: Floats) -> Floats:
-        """Return each form's probability as a new shared word.
+        """Return each form's prior probability as a word, unseen in training, that languages share.
 
         Corpora tag some kinds of word as shared more than others, such as nouns with no ending. So
         a language's word gains if it is spelt more like the shared words than like that language's.
@@ -271,9 +280,10 @@ class EmissionModel:
         return prior
 
     def _script_factors(self, texts: Sequence[str]) -> Floats:
-        """Return a factor for each [word, language] that rules out a language with another script.
+        """Return a [word, language] multiplier: almost 0 if the language lacks the word's script.
 
-        A word whose script is no language's rules out none of them.
+        It is otherwise 1. A word in a script that none of the languages uses gets 1 for all of
+        them.
         """
         word_scripts = [first_script(text) for text in texts]
         is_possible = {}
@@ -290,7 +300,10 @@ class EmissionModel:
         return scripts
 
     def _training_words(self, label: int, lower_case_only: bool = False) -> list[str]:
-        """Return the words that have a given label in the tagged conversations."""
+        """Return the training words that are tagged with the language whose index is `label`.
+
+        The index after the last language's gives the words that the languages share.
+        """
         rows = np.flatnonzero(self._counts_by_label[:, label]).tolist()
         forms = [self._training_forms[row] for row in rows]
         if lower_case_only:
@@ -299,5 +312,5 @@ class EmissionModel:
 
 
 def _case_probabilities(is_capitalised: NDArray[np.bool_], capital_rate: float) -> Floats:
-    """Return the probability that each word has the case that it has."""
+    """Return `capital_rate` for each capitalised word, and 1 minus it for each of the others."""
     return np.where(is_capitalised, capital_rate, 1 - capital_rate)

@@ -49,7 +49,10 @@ def score_tags(
 def _score_labels(
     gold: Sequence[Conversation], predicted_labels: Ints, languages: Sequence[str]
 ) -> dict[str, float]:
-    """Return the scores of `score_tags`, given the predicted label of each word."""
+    """Return the word accuracy, switch F1 and counts for predicted language indices.
+
+    The keys are those of `score_tags`.
+    """
     n_languages = len(languages)
     gold_labels = encode(gold, languages).labels
     predicted_labels = np.where(gold_labels == UNTAGGED, UNTAGGED, predicted_labels)
@@ -75,7 +78,10 @@ def _score_labels(
 
 
 def _switch_indices(labels: Ints, conversation_ids: Ints, n_languages: int) -> Ints:
-    """Return the indices of the words whose language differs from the last unambiguous word's."""
+    """Return the indices of the words whose language differs from the previous word's.
+
+    Words with no single language are skipped, and no switch crosses between conversations.
+    """
     unambiguous = np.flatnonzero((labels != UNTAGGED) & (labels < n_languages))
     previous = unambiguous[:-1]
     current = unambiguous[1:]

@@ -181,7 +181,7 @@ def _missing_extra_error(language: str) -> SociolectError:
 
 
 def _require_single_word(text: str) -> list[str]:
-    """Return a run of letters as one word, or raise an error if it is too long to be one."""
+    """Return unsegmented text as a list of one word, or raise if it is too long to be a word."""
     if len(text) > _MAX_WORD_LENGTH:
         raise SociolectError(
             f'"{text[:_MAX_WORD_LENGTH]}…" is not segmented into words. Put spaces between them.'

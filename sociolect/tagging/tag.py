@@ -82,7 +82,9 @@ class TaggedCorpus(Corpus):
     reading: Reading
 
     def save(self, path: str | PathLike[str]) -> Path:
-        """Write a `.csv` or `.xlsx` table of words to correct. It can be read as a corpus too.
+        """Write the tagged words as a `.csv` or `.xlsx` table to correct, and return its path.
+
+        The table can be read as a corpus too.
 
         Raises:
             SociolectError: If that would write over an input, or over someone's work.
@@ -114,9 +116,10 @@ class TaggedCorpus(Corpus):
         )
 
     def errors_in_doubtful(self) -> float | None:
-        """Estimate, from the confidences, the share of all wrong tags that are marked as doubtful.
+        """Estimate the share of all wrong tags that have a confidence low enough to be flagged.
 
-        It is None if no tag is expected to be wrong.
+        The estimate comes from the confidences themselves. It is None if no tag is expected to be
+        wrong.
         """
         confidences = self._guess_confidences()
         expected_errors = sum(1 - confidence for confidence in confidences)
@@ -128,7 +131,7 @@ class TaggedCorpus(Corpus):
         return doubtful_errors / expected_errors
 
     def counts(self) -> dict[str, int]:
-        """Count the words that the model tagged, the doubtful ones, and those with your own tag."""
+        """Count the words that the model tagged, its low-confidence ones, and those you tagged."""
         confidences = self._guess_confidences()
         n_words = sum(
             len(utterance.words)
@@ -150,7 +153,10 @@ class TaggedCorpus(Corpus):
         ]
 
     def _main_pair(self) -> list[str]:
-        """Return the two languages whose switches the table marks: of more, the two most used."""
+        """Return the two languages whose switches are marked in the table that `save` writes.
+
+        If the corpus has more than two, they are the two most used.
+        """
         languages = tuple(name.lower() for name in self.languages)
         if len(languages) == 2:
             return list(languages)
@@ -167,7 +173,9 @@ def tag(
     speakers: Source | None = None,
     **options: Any,
 ) -> TaggedCorpus:
-    """Tag each word with its language. It keeps your tags, and learns from checked conversations.
+    """Tag each word of a corpus with its language, keeping any tags that you gave.
+
+    The tagger also learns from conversations in which a person gave or checked every tag.
 
     Args:
         corpus: As for `read_corpus`, and so is `speakers`.
@@ -233,7 +241,10 @@ def tag(
 def _read_for_tagging(
     corpus: Source, speakers: Source | None, reading: Reading
 ) -> list[Conversation]:
-    """Read a corpus in order of id, segmented into words and without CHAT's default tags."""
+    """Read a corpus's conversations for the language tagger, segmented and sorted by id.
+
+    Language tags that only repeat a CHAT file's header are removed.
+    """
     stream = stream_corpus(corpus, speakers, reading, check_ids=False)
     conversations = without_default_tags(stream_unpunctuated(stream, reading))
     segmented = [segment_conversation(conversation) for conversation in conversations]
@@ -300,7 +311,11 @@ def _check_scripts(tagger: Tagger, word_counts: Counter[str]) -> None:
 def _describe_sources(
     training: TrainingData, checked: Sequence[Conversation], scripts: Mapping[str, Set[str]]
 ) -> list[list[str]]:
-    """Describe what the tagger knows each language from, and raise an error if that is nothing."""
+    """List, for each language, phrases that name the tagger's training sources for it.
+
+    Raise an error if a language has none. `checked` are the conversations in which a person gave or
+    checked every tag.
+    """
     n_tagged_words: Counter[int] = Counter()
     for language_tag, count in language_counts(checked).items():
         n_tagged_words[label_for_tag(language_tag, training.languages)] += count

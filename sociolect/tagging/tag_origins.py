@@ -64,7 +64,10 @@ def without_guesses(conversation: Conversation) -> Conversation:
 
 
 def without_default_tags(conversations: Iterable[Conversation]) -> list[Conversation]:
-    """Remove the tags of each CHAT file that marks no word, as they only repeat its header."""
+    """Remove the language tags of each CHAT transcript that marks no word's language.
+
+    Such tags only repeat the default language in the file's header.
+    """
     return [
         without_tags(conversation) if conversation.unmarked else conversation
         for conversation in conversations
@@ -74,7 +77,10 @@ def without_default_tags(conversations: Iterable[Conversation]) -> list[Conversa
 def without_false_header_tags(
     conversations: Mapping[str, Conversation], languages: Sequence[str]
 ) -> dict[str, Conversation]:
-    """Remove the tags of each CHAT file that marks no word, if its words show that it is mixed."""
+    """Remove the language tags that a CHAT header implies, where the words contradict them.
+
+    That is in a transcript that marks no word's language, yet has many words of another language.
+    """
     corrected = dict(conversations)
     for name, conversation in conversations.items():
         if conversation.unmarked and _foreign_share(conversation, languages) > _MAX_FOREIGN_SHARE:
@@ -109,7 +115,9 @@ def _foreign_share(conversation: Conversation, languages: Sequence[str]) -> floa
 def merge_corrections(
     conversations: Sequence[Conversation], training_conversations: Sequence[Conversation]
 ) -> tuple[list[Conversation], list[Conversation]]:
-    """Copy a user's corrections into the corpus, from training conversations that are copies of it.
+    """Apply a user's corrected language tags to the corpus's conversations.
+
+    The corrections come from training conversations that are edited versions of the corpus's own.
 
     Returns:
         The corpus's conversations with the corrections, and the other training conversations.
@@ -140,7 +148,10 @@ def _is_copy(candidate: Conversation, original: Conversation) -> bool:
 
 
 def _with_corrections(original: Conversation, corrected: Conversation) -> Conversation:
-    """Take a corrected copy's words and tags, except in utterances that a person has tagged."""
+    """Return `original` with the words and language tags of `corrected`, an edited version of it.
+
+    An utterance of `original` that a person has already tagged is kept as it is.
+    """
     by_number = {utterance.number: utterance for utterance in original.utterances}
     for correction in corrected.utterances:
         utterance = by_number.get(correction.number)

@@ -24,7 +24,7 @@ _MIN_LISTED_SHARE = 1e-12  # below any share in a list, and above any in the wro
 
 
 class Guesses(NamedTuple):
-    """The tagger's label for each word, and the features from which its confidence is computed."""
+    """The language that the tagger predicts for each word, and the features for its confidence."""
 
     labels: Ints
     error_features: Floats
@@ -93,7 +93,10 @@ class Tagger:
         return tagged_conversations
 
     def guess(self, words: EncodedWords) -> Guesses:
-        """Choose a label for each word: shared if that is likelier than not, or else a language."""
+        """Predict each word's language, and return it with the features for its confidence.
+
+        A word gets the label "shared", for no single language, if that has a probability over 0.5.
+        """
         probabilities = self._label_probabilities(words)
         shared_label = self._n_languages
         likeliest_language = probabilities[:, :shared_label].argmax(axis=1)
@@ -138,7 +141,10 @@ class Tagger:
         return "+".join(languages) if len(languages) > 1 else ""
 
     def _label_probabilities(self, words: EncodedWords) -> Floats:
-        """Return each word's posterior probability of each label, as [word, label]."""
+        """Return each word's posterior probability of each language, as [word, label].
+
+        The last label is for a word that the languages share.
+        """
         form_likelihoods = self._emissions.likelihoods(words.forms).reshape(-1, self._n_states)
         form_likelihoods /= form_likelihoods.max(axis=1, keepdims=True)
         by_batch = []
@@ -180,7 +186,10 @@ class Tagger:
         return transitions, state_counts
 
     def _allowed_states(self, labels: Ints) -> Floats:
-        """Return a [word, state] mask that is 1 where the state agrees with the word's tag."""
+        """Return a [word, HMM state] mask that is 1 where the state fits the word's language tag.
+
+        An untagged word allows every state.
+        """
         any_label = np.ones(self._n_labels)  # the last row, which `UNTAGGED` selects
         allowed_labels = np.vstack([np.eye(self._n_labels), any_label])
         return np.tile(allowed_labels, self._n_languages)[labels]

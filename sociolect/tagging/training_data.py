@@ -72,7 +72,10 @@ class TrainingData:
                 self.source_descriptions[language].append("wordfreq's frequencies")
 
     def add_sources(self, sources: TrainingSources | None) -> None:
-        """Read one source or several. `LANGUAGE=PATH`, or a mapping, names a text's language."""
+        """Read and add training sources: tagged corpora, word lists or plain texts.
+
+        `LANGUAGE=PATH`, or a mapping, names the language of a text or a list.
+        """
         if isinstance(sources, Mapping) and not is_in_memory_data(sources):
             for name, source in sources.items():
                 self._add_monolingual(self._resolve_language(name), source)
@@ -86,7 +89,10 @@ class TrainingData:
             self._add_detected(sources)
 
     def _add_detected(self, source: Source) -> None:
-        """Read a source whose kind and language have to be detected from its content."""
+        """Add a training source, detecting whether it is a tagged corpus, a word list or a text.
+
+        Its language has to be detected too.
+        """
         path = self._locate(source)
         if path and is_table_of_tags(path):  # `tag` wrote it, so the corpus's options don't apply
             self.conversations += read_unpunctuated(path, None, Reading(), partial=True).values()
@@ -181,7 +187,10 @@ class TrainingData:
         return path
 
     def _read_conversations(self, source: Source) -> list[Conversation]:
-        """Read a source with the corpus's options or, if that fails, with only its encoding."""
+        """Read a training source's conversations, with the options of the corpus to be tagged.
+
+        If that fails, only the corpus's text encoding is used.
+        """
         reading = self.reading.afresh(conversations=None)
         try:
             return list(read_unpunctuated(source, None, reading, partial=True).values())

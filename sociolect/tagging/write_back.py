@@ -70,7 +70,10 @@ def write_tagged_copies(
 
 
 def _tagged_chat(file: Path, utterances: Mapping[int, Utterance], reading: Reading) -> bytes:
-    """Return a CHAT file with tags below each main tier, in place of any that `tag` wrote."""
+    """Return a CHAT file's bytes with a tier of language tags below each main tier.
+
+    It replaces any such tier that `sociolect tag` wrote before.
+    """
     text = file.read_bytes().decode(reading.encoding)
     tiers: list[tuple[str, Utterance | None]] = []  # each tier, and a main tier's utterance
     tier_names = set()
@@ -101,7 +104,10 @@ def _tagged_chat(file: Path, utterances: Mapping[int, Utterance], reading: Readi
 
 
 def _tagged_elan(file: Path, utterances: Mapping[int, Utterance], reading: Reading) -> bytes:
-    """Return an ELAN file with tags under each speech tier, in place of any that `tag` wrote."""
+    """Return an ELAN file's bytes with a tier of language tags under each speech tier.
+
+    It replaces any such tier that `sociolect tag` wrote before.
+    """
     turns = turns_from_tiers(file, read_elan_tiers(file, reading), reading)
     tags_by_annotation = {
         turn.id: tier_text(utterances[number])
@@ -127,7 +133,7 @@ def _tagged_elan(file: Path, utterances: Mapping[int, Utterance], reading: Readi
 
 
 def _without_tag_tiers(content: bytes) -> bytes:
-    """Remove the tiers that `tag` wrote from an ELAN file, and leave every other byte as it is."""
+    """Remove the language tiers that `sociolect tag` wrote from an ELAN file, and no other byte."""
     tiers = iter(fromstring(content).findall("TIER"))
 
     def replacement(match: re.Match[bytes]) -> bytes:
@@ -140,7 +146,10 @@ def _without_tag_tiers(content: bytes) -> bytes:
 
 
 def _build_tag_tiers(root: Element, tags_by_annotation: Mapping[str, str]) -> Iterator[Element]:
-    """Yield a tier of tags for each ELAN tier with tagged annotations, using only new ids."""
+    """Yield a new ELAN tier of language tags for each tier that has tagged annotations.
+
+    `tags_by_annotation` is keyed by annotation id. The new elements get ids that the file lacks.
+    """
     tier_ids = {tier.attrib["TIER_ID"] for tier in root.iterfind("TIER")}
     annotation_ids = {entry.attrib["ANNOTATION_ID"] for entry in root.iterfind("TIER/ANNOTATION/*")}
     for parent in root.iterfind("TIER"):

@@ -34,19 +34,21 @@ def compare(
     other: str | PathLike[str],
     split: Literal["test", "val"] | None = None,
 ) -> "DataFrame":
-    """Compare two switch models, label models or generators that have been scored on the same rows.
+    """Compare two runs' scores on the same examples, with a paired cluster bootstrap.
 
-    The interval covers the variation that comes from which conversations, or for labels which
-    people, were held out. It doesn't cover the variation between training seeds: a study does.
+    Both must be code-switch models, label models or reply generators. The interval covers the
+    variation that comes from which conversations, or for labels which people, were held out. It
+    doesn't cover the variation between training seeds: a study, which trains with several seeds,
+    does.
 
     Args:
         run: A run, or the `Scores` that `test` returned for another corpus, or either's folder.
         other: The run to compare it with.
-        split: The part of the split to compare on. By default `test` if both runs have been
-            tested, and otherwise `val`.
+        split: The split to compare on. By default `test` if both runs have been tested, and
+            otherwise `val`.
 
     Returns:
-        A row for each score, with the columns `run`, `other`, `difference_scorer` (the first minus
+        A row for each score, with the columns `run`, `other`, `difference` (the first minus
         the second), `low` and `high` (its 95% interval), and `p`. Its `attrs` hold the `split`, the
         number of `conversations`, what was `resampled`, and any `warnings`.
 
@@ -131,7 +133,7 @@ def _difference_table(first_scorer: Scorer, second_scorer: Scorer, sizes: Floats
 
 
 def _shared_task(run: RunFolder, other: RunFolder) -> Task:
-    """Return the task of two runs, or raise an error if it differs or can't be bootstrapped."""
+    """Return the kind of model that two runs share, or raise if it differs or has no bootstrap."""
     task = run.task
     if task is not other.task:
         raise SociolectError(
@@ -147,7 +149,7 @@ def _shared_task(run: RunFolder, other: RunFolder) -> Task:
 
 
 def _default_part(*runs: RunFolder) -> str:
-    """Return `test`, unless `val` is the only part for which all the runs have predictions."""
+    """Return the split to compare runs on: `test`, unless all have predictions only for `val`."""
     for part, command in _COMMAND_BY_PART.items():
         if all(_has_predictions(run.folder_with_scores(command), command) for run in runs):
             return part
@@ -172,7 +174,10 @@ def _predictions_folder(run: RunFolder, part: str) -> Path:
 
 
 def _comparable_rows(folder: Path, task: Task) -> "DataFrame":
-    """Read the predictions to compare. For a generator, keep the replies in the human's style."""
+    """Read the rows of a folder's `predictions.csv` that two runs are compared on.
+
+    For a reply generator, those are the replies generated in the same style as the human reply.
+    """
     table = read_predictions(folder, task)
     if "conversation" not in table.columns:
         raise SociolectError(
@@ -185,7 +190,10 @@ def _comparable_rows(folder: Path, task: Task) -> "DataFrame":
 
 
 def count_unmatched_rows(first: "DataFrame", second: "DataFrame", task: Task) -> int:
-    """Count the rows of two tables of predictions whose example and true label are in only one."""
+    """Count the rows that are in only one of two tables of predictions.
+
+    Rows are matched by their example and its true label.
+    """
     key = [name for name in task.row_key if name in first.columns and name in second.columns]
     first_counts = first.value_counts(key, dropna=False)
     second_counts = second.value_counts(key, dropna=False)
@@ -193,13 +201,13 @@ def count_unmatched_rows(first: "DataFrame", second: "DataFrame", task: Task) ->
 
 
 def has_same_clusters(first: "DataFrame", second: "DataFrame") -> bool:
-    """Return whether two tables of predictions group their rows into the same clusters."""
+    """Return whether two tables of predictions have the same clusters for the bootstrap."""
     columns = ["conversation", "cluster"]
     return dict(first.value_counts(columns)) == dict(second.value_counts(columns))
 
 
 def _resampled_unit(table: "DataFrame") -> str:
-    """Return the noun for the clusters of a table of predictions, such as "speaker"."""
+    """Return the noun for what the bootstrap resamples in a table of predictions, as "speaker"."""
     if "person" not in table:
         return "conversation"
     most_per_cluster = table.groupby("cluster")[["conversation", "person"]].nunique().max()
@@ -213,6 +221,7 @@ def _resampled_unit(table: "DataFrame") -> str:
 def conversation_count(table: "DataFrame", cluster_count: int) -> int:
     """Count the conversations in a table of predictions.
 
-    A table without people is clustered by conversation, so that copies count as one.
+    A table without a `person` column is clustered by conversation, so `cluster_count`, its number
+    of bootstrap clusters, is returned. Duplicate conversations then count as one.
     """
     return table["conversation"].nunique() if "person" in table else cluster_count

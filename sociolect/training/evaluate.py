@@ -182,7 +182,7 @@ def _unchanged_files(before: Mapping[Path, int], after: Mapping[Path, int]) -> l
 def _store_results(
     settings: TrainerSettings, scores: Scores, provenance: Provenance, discard_old_tables: bool
 ) -> None:
-    """Write an evaluation's tables and settings, and last of all its scores.
+    """Write an evaluation's tables and settings into its folder, and last of all its scores.
 
     Args:
         settings: The evaluation's settings.

@@ -128,7 +128,10 @@ def _lock_for_fit(run: RunFolder) -> AbstractContextManager[None]:
 
 
 def _write_settings_and_split(job: Job, run: RunFolder) -> None:
-    """Write what is known before training: the settings, the split, and a report's excerpts."""
+    """Write a run's settings and data split, and the conversation excerpts for its report.
+
+    All of these are known before training. Only a code-switch model has excerpts.
+    """
     run.record_current_weights()
     job.settings.save(run.config, run)
     if isinstance(job.data, ShardedData):

@@ -117,7 +117,10 @@ class Job:
         return getattr(self.data, "fingerprint", None)
 
     def prepare(self) -> None:
-        """Read the corpus and load the network, before any process can time out waiting."""
+        """Read the corpus and load the network, before distributed training starts.
+
+        Slow work is done here, so that no process times out while it waits for another.
+        """
         command = self.settings.command
         saved = self.settings.saved
         init_from = self.settings.init_from
@@ -187,7 +190,12 @@ class Job:
         return changes
 
     def _adapt_to_other_data(self, saved: SavedModel, checkpoint: Checkpoint) -> None:
-        """If the data isn't the training corpus, let it recognise and reload that corpus."""
+        """Prepare to score a saved model on a corpus other than the one it was trained on.
+
+        Hashes of the training conversations are added to the checkpoint's data state, so that any
+        which recur are recognised. The DataModule also gets a function that reloads the training
+        corpus. If the corpus is the same, nothing is done.
+        """
         training_fingerprint = saved.data_fingerprint()
         is_other_data = training_fingerprint and training_fingerprint != self.fingerprint
         data_key = checkpoint["data_key"]
@@ -199,7 +207,10 @@ class Job:
             self.data.load_training_data = partial(load_training_data, saved)
 
     def _warn_if_without_hashes(self, data_state: Mapping[str, Any]) -> None:
-        """Add a warning if the model can recognise its training conversations only by name."""
+        """Add a warning if a checkpoint's data state has no hashes of its training conversations.
+
+        They can then be recognised only by name, so a renamed one could leak into the test split.
+        """
         if not has_training_text_hashes(data_state) and self.task is not CUSTOM_TASK:
             self.warnings.append(
                 "This model is too old to recognise its training conversations by their words, and "
@@ -349,7 +360,10 @@ def _normal_signal_exits() -> Iterator[None]:
 
 @contextmanager
 def _quiet_full_disk_in_threads() -> Iterator[None]:
-    """Hide a thread's traceback for a full disk, since TensorBoard raises it again in this one."""
+    """Hide the traceback of a full-disk error in a background thread, within this context.
+
+    TensorBoard raises the same error again in the calling thread.
+    """
     original_hook = threading.excepthook
 
     def report_other_errors(failure: threading.ExceptHookArgs) -> None:

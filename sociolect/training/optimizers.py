@@ -52,10 +52,16 @@ def override_optimizers(
 
 
 class CycleLengthCheck(Callback):
-    """Stops a fit at its start if it is longer than its `OneCycleLR`, which would fail later."""
+    """Stops a fit at its start if it has more steps than its `OneCycleLR` schedule.
+
+    The scheduler would otherwise fail later in the fit.
+    """
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Compare the lengths only now, since a resumed scheduler's comes from the checkpoint."""
+        """Raise if the fit has more steps than its `OneCycleLR` schedule.
+
+        This can't be checked earlier, since a resumed scheduler's length comes from the checkpoint.
+        """
         for config in trainer.lr_scheduler_configs:
             if not isinstance(config.scheduler, OneCycleLR) or config.interval != "step":
                 continue

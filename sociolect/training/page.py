@@ -41,7 +41,10 @@ _LARGE_ENCODER_WEIGHTS = 15e6
 
 
 def run_page(folder: RunFolder, device: str) -> Page:
-    """Build the page of a run's latest test or else validation. If it has neither, validate it."""
+    """Build the HTML report of a run's latest test or, failing that, its latest validation.
+
+    A run that has neither is validated first, on `device`.
+    """
     run = Run(SavedModel(folder.best_checkpoint, folder), device)
     if not run.metrics:
         hint = "They were of earlier weights." if folder.stale_commands() else "Let its fit finish."
@@ -89,13 +92,13 @@ def run_page(folder: RunFolder, device: str) -> Page:
 
 
 def _page_without_charts(about: DataDescription, reason: str) -> Page:
-    """Build a page that says only why the run has no more to show than its scores."""
+    """Build a report page without charts, which only gives `reason` for having just the scores."""
     summary = Summary("How did the run score?", [reason])
     return Page("A run", about, findings=[reason], sections={}, summary=summary)
 
 
 def _notes_on_other_scores(folder: RunFolder) -> Iterator[str]:
-    """Yield a sentence for each evaluation that is stored separately, as its settings differed."""
+    """Yield a note for a run's report on each evaluation that used other data or settings."""
     for other in folder.other_score_folders():
         for command in other.metrics():
             changes = format_list(other.changes(command))
@@ -105,7 +108,7 @@ def _notes_on_other_scores(folder: RunFolder) -> Iterator[str]:
 def _task_page(
     run: Run, results_folder: Path, about: DataDescription, scores: Mapping[str, float]
 ) -> Page:
-    """Build the part of the page that is particular to the run's task."""
+    """Build the sections of a run's report that are particular to its kind of model."""
     make_page = run.saved.task.make_page
     if not (make_page and (results_folder / PREDICTIONS_FILE).exists()):
         return _page_without_charts(about, "It wrote no predictions, so there are only its scores.")
@@ -118,7 +121,10 @@ def _task_page(
 
 
 def _excerpts_section(run: Run, scores: Mapping[str, float]) -> list[Block]:
-    """Load a switch model and explain its run's excerpts, or say why that can't be done."""
+    """Return the report section that shows a code-switch model's predictions on sample dialogue.
+
+    If the model or the run's saved excerpts can't be used, the section says why.
+    """
     folder = RunFolder(run.folder)
     if not (folder.best_checkpoint.exists() and folder.excerpts.exists()):
         return ["This needs the run's best.ckpt and excerpts.json."]

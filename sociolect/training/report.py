@@ -11,7 +11,7 @@ _UNIT_NOTE = "Each is as the model logged it, so a share runs from 0 to 1."
 
 
 def task_tables(task: Task, scores: Mapping[str, float], folder: Path) -> list[Table]:
-    """Return the task's tables of an evaluation, and a table of any scores that they leave out."""
+    """Return an evaluation's score tables: those for its kind of model, and one of any others."""
     tables = []
     if scores and task.make_tables:
         tables = list(task.make_tables(scores, folder))

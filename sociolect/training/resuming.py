@@ -77,7 +77,7 @@ def adopt_architecture(model_settings: Namespace, source: SavedModel) -> None:
 
 
 def mark_inherited_split(data: PromptedData, source: SavedModel) -> None:
-    """Record on a DataModule whether its `data.split` is the source model's, or a new one."""
+    """Set `data.split_is_inherited`: whether `data.split` equals the saved model's own setting."""
     with suppress(SociolectError):  # a lone checkpoint may not hold its settings
         training_settings = source.settings()["data"].get("init_args", {})
         data.split_is_inherited = data.split == training_settings.get("split")

@@ -110,7 +110,7 @@ class Run:
     def predict(
         self, source: Source | Iterable[str], *overrides: Layer, **data: object
     ) -> "DataFrame":
-        """Apply the model to new data, and return the rows of `predictions.csv`.
+        """Apply the model to new data, and return its predictions, as in `predictions.csv`.
 
         For a list of texts or a DataFrame, a model that labels utterances returns one row for each
         input row, in the same order. Without a `conversation` column, each row is labelled alone.
@@ -153,7 +153,7 @@ class Run:
         conversation: str | None = None,
         **options: Any,
     ) -> Explanation:
-        """Explain one prediction of a switch or a label, by removing each part of the input.
+        """Explain one predicted code-switch or label, by removing each piece of the input in turn.
 
         Args:
             source: A transcript or a corpus, which needs no language tags.
@@ -234,11 +234,11 @@ class Run:
 
     @show_sociolect_logs()
     def export(self, folder: str | PathLike[str]) -> Path:
-        """Write the weights, the settings and a model card, to share, and return the folder."""
+        """Write the weights, settings and a model card into `folder` to share, and return it."""
         return export(self.saved, self.scored_in, Path(folder).expanduser())
 
     def switch_model(self) -> tuple[SwitchPredictor, SwitchData]:
-        """Return the model and its data, or raise an error if this isn't a switch model."""
+        """Return the code-switch predictor and its DataModule, or raise for any other model."""
         require_task(self.saved, SWITCH)
         return cast(SwitchPredictor, self.model), cast(SwitchData, self.data)
 
@@ -255,7 +255,11 @@ class Run:
         return TrainerSettings(command, as_options(self.saved.checkpoint, *overrides))
 
     def _evaluate(self, command: Command, overrides: Sequence[Layer]) -> Scores:
-        """Run `test` or `validate`, and remember where a model without a run has its scores."""
+        """Run `test` or `validate` with some overrides, and return the scores.
+
+        A model that has no run folder remembers where its scores were stored, to use that folder
+        again.
+        """
         destination = None if self.saved.run else self.scored_in
         scores = evaluate(self._settings(command, *overrides), destination)
         if not self.scored_in and not scores.changes:

@@ -135,9 +135,10 @@ class TrainerSettings:
         return changes
 
     def has_another_root(self) -> bool:
-        """Return whether `trainer.default_root_dir` is set to a new place for the resumed run.
+        """Return whether `trainer.default_root_dir` asks for a resumed run to go in a new folder.
 
-        Neither the root where the run was started nor the one where it now lies is a new place.
+        It doesn't if it names the folder under which the run was started, or the one where it now
+        lies.
         """
         assert self.saved and self.saved.run
         run = self.saved.run
@@ -161,7 +162,10 @@ class TrainerSettings:
             return str(self._parser.dump(values, skip_unset=False, skip_validation=True))
 
     def _parse_training_settings(self, saved: SavedModel) -> Namespace | None:
-        """Parse the settings that a model was trained with. An old lone checkpoint has none."""
+        """Parse the settings that a model was trained with, or return None if they weren't stored.
+
+        An old checkpoint without its run folder has none.
+        """
         if saved.run:
             return self._parser.merge([str(saved.run.config)])
         settings = read_checkpoint(saved.checkpoint)["settings"]

@@ -59,6 +59,10 @@ class _ValidationF1Recorder(Callback):
 def analyse_styles(recipe: Layer, *overrides: Layer) -> StyleAnalysis:
     """Train the style classifiers, find pivot words, and test whether the listener matters.
 
+    A style is a category of who speaks to whom, such as woman to man. Pivot words are those that a
+    classifier relies on to recognise a style. The results and the classifiers are written to a
+    folder, called a kit.
+
     Args:
         recipe: A style recipe's file, or its settings.
         overrides: More files, or settings by their dotted keys, as `{"classifiers": ["bow"]}`.
@@ -117,9 +121,9 @@ def _make_parser() -> BriefParser:
 
 
 def tune_network(network: NetworkName, train: ReplySample) -> Tuned:
-    """Choose a network's number of epochs on a held-out tenth, and then train it on all the data.
+    """Tune a neural style classifier's number of epochs, and return it retrained on all of `train`.
 
-    Of equally good epochs, the latest is chosen.
+    The number is chosen by F1 on a held-out tenth. Of equally good epochs, the latest is chosen.
     """
     documents_per_epoch = int(train.documents_per_style.min()) * len(
         train.documents_per_style
@@ -138,7 +142,10 @@ def tune_network(network: NetworkName, train: ReplySample) -> Tuned:
 def _train_network(
     network: NetworkName, samples: dict[str, ReplySample], epochs: int
 ) -> _TrainedNetwork:
-    """Train a style classifier on one device, on the `train` sample. `val` is optional."""
+    """Train a style classifier on one device, and return it with its validation F1 by epoch.
+
+    `samples` has the training replies under `train`, and optionally validation replies under `val`.
+    """
     train = samples["train"]
     data = StyleDocuments(train.scheme.kind, **vars(train.replies.settings))
     data.samples = samples

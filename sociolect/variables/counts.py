@@ -32,7 +32,7 @@ class FactorLevels(NamedTuple):
 
 
 def to_ordered_levels(values: Series) -> Series:
-    """Convert a column to categories in reading order. A numeric column is cut into quartiles."""
+    """Convert a column to categories, sorted for display. A numeric one is cut into quartiles."""
     if values.dtype != float:
         factor = as_factor(values)
         return factor.cat.reorder_categories(in_reading_order(factor.cat.categories))
@@ -100,9 +100,9 @@ class VariantCounts:
         ]
 
     def count_model_labels(self, columns: Sequence[str], n_variant_labels: int) -> dict[str, int]:
-        """Count the model-labelled values of each column that has any.
+        """Count, for each column, the tokens whose value came from a model and not from a person.
 
-        The count for the variant itself, `n_variant_labels`, comes first.
+        The count for the variant itself, `n_variant_labels`, comes first. Counts of 0 are left out.
         """
         counts = {VARIANT: n_variant_labels}
         for column in columns:

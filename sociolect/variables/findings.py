@@ -64,7 +64,10 @@ def summary(analysis: VariableAnalysis) -> Summary:
 
 
 def findings(analysis: VariableAnalysis) -> list[str]:
-    """Return the results as paragraphs to quote. With a user's formula, they cover its terms."""
+    """Return a linguistic variable's counts and regression results as paragraphs to quote.
+
+    If the user gave a formula, they cover its terms in place of the default tests about partners.
+    """
     paragraphs = [
         " ".join([_describe_counts(analysis), *analysis.collapsed]),
         model_labelled_rows_sentence(analysis.model),
@@ -113,7 +116,10 @@ def model_wording(analysis: VariableAnalysis, variant: str, model: Model) -> Wor
 
 
 def _reports_on_partners(analysis: VariableAnalysis) -> bool:
-    """Return whether the findings cover matching, as only the default model of transcripts does."""
+    """Return whether the findings should say if speakers match their partner's use of a variant.
+
+    Only the default model of transcripts tests that: not a user's formula, nor a token table's.
+    """
     return not analysis.has_formula and not analysis.outcome
 
 
@@ -191,7 +197,10 @@ def _describe_formula_comparison(models: VariantModels, wording: Wording) -> lis
 
 
 def _describe_empty_cells_and_knockouts(analysis: VariableAnalysis) -> str:
-    """Say how many cross-tabulated cells are empty or knockouts; or nothing, if none is."""
+    """Return a sentence that counts the cross-tabulations' empty cells and knockouts, or "".
+
+    A knockout is a cell in which every token has the same outcome.
+    """
     cells = analysis.crosstabs
     marks = cells["mark"][cells["variant"] == analysis.first_outcome].tolist()
     if EMPTY not in marks and KNOCKOUT not in marks:
@@ -203,7 +212,11 @@ def _describe_empty_cells_and_knockouts(analysis: VariableAnalysis) -> str:
 
 
 def _describe_matching(analysis: VariableAnalysis, variant: str) -> list[str]:
-    """Describe the effect of the partner's habit or, without habits, of her last token."""
+    """Return sentences on whether speakers match their partner's use of a variant.
+
+    The predictor is the partner's habit: their log odds of the variant with other people. If too
+    few partners have one, it is the partner's last token.
+    """
     models = analysis.fits[variant]
     matching = models.matching
     if matching is None or matching.fit is None:
@@ -228,7 +241,10 @@ def _describe_matching(analysis: VariableAnalysis, variant: str) -> list[str]:
 
 
 def _describe_attribute_given_habit(models: VariantModels, wording: Wording, attribute: str) -> str:
-    """Say how the effect of a partner's attribute changes once her habit is in the model."""
+    """Say how a partner attribute's effect changes once the partner's habit is controlled for.
+
+    The habit is the partner's log odds of the variant in conversations with other people.
+    """
     matching = models.matching
     without_habit = models.without_habit
     assert matching and without_habit

@@ -121,7 +121,10 @@ def _statistic_name(model: Model) -> str:
 
 
 def _grid_cell(model: Model, n_tokens: float, mean: float, mark: str) -> FormattedNumber:
-    """Format a cross-tabulation's cell, as "100.0 (12) knockout"; or its mark, if it is empty."""
+    """Format a cross-tabulation cell's mean, token count and `mark`, as "100.0 (12) knockout".
+
+    `mark` flags a cell with no tokens or no variation. A cell with no mean shows only its mark.
+    """
     if isna(mean):
         return FormattedNumber(mark)
     return FormattedNumber(

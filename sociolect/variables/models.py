@@ -28,7 +28,9 @@ _SPEAKER_IN_CONVERSATION = ("speaker", "conversation")
 
 @dataclass(frozen=True)
 class VariantModels:
-    """The fitted models of one variant against the rest, or of a measurement.
+    """The fitted regressions of one variant against the rest, or of a numeric measurement.
+
+    A partner's habit is their log odds of the variant in conversations with other people.
 
     Attributes:
         model: The main model: the default one, or the user's first formula.
@@ -37,7 +39,7 @@ class VariantModels:
         without_habit: The main model on the rows that have a habit, or None if too few do.
         partner_attributes: The columns that hold the partner's attributes.
         other_models: The models of the user's formulas after the first.
-        comparison: The comparison of all her formulas, if each could be fitted.
+        comparison: The comparison of all the user's formulas, if each could be fitted.
     """
 
     model: Model
@@ -103,7 +105,7 @@ def modelled_variants(variants: Sequence[str]) -> Sequence[str]:
 
 
 def fixed_effect_columns(all_models: Iterable[VariantModels]) -> list[str]:
-    """List the columns that the models' fixed effects use, apart from the drift controls."""
+    """List the columns that the models' fixed effects use, except the controls for topic drift."""
     columns: list[str] = []
     for models in all_models:
         for model in (models.model, *models.other_models):
@@ -131,7 +133,9 @@ def fitted_outcome_name(variant: str) -> str:
 
 
 class VariantFitter:
-    """Fits the models of one variant in a corpus of transcripts.
+    """Fits the regressions of one variant's use in a corpus of transcripts.
+
+    An occasion is a chance to use the variant: a token or, if the outcome is a rate, an utterance.
 
     Args:
         occasions: The variable's occasions, without those that a model labelled.
@@ -164,7 +168,11 @@ class VariantFitter:
         self._rows = rows.assign(**{HABIT: Series(occasions.habits(self._variant_index))})
 
     def fit_default(self, fixed_terms: Sequence[str], random_terms: Sequence[str]) -> VariantModels:
-        """Fit the default model, and a second one that tests whether people match their partner."""
+        """Fit the default regression, and one that tests if people match their partner's usage.
+
+        The second adds the partner's log odds of the variant with other people or, if too few
+        partners have other conversations, the partner's last token.
+        """
         formula = self._formula([*fixed_terms, *random_terms])
         model = self._fit(formula, self._rows)
         if self._rows["partner"].isna().all():
@@ -191,7 +199,10 @@ class VariantFitter:
         )
 
     def fit_formulas(self, formulas: Sequence[str]) -> VariantModels:
-        """Fit a user's formulas, and compare them if there are several. The first is the model."""
+        """Fit a user's regression formulas, and compare them if there are several.
+
+        The first gives the main model.
+        """
         main_models = self._fit_formula(formulas[0])
         other_models = [self._fit_formula(formula).model for formula in formulas[1:]]
         if not other_models:
@@ -204,7 +215,10 @@ class VariantFitter:
         return f"{outcome_expression(self._variant)} ~ {' + '.join(terms)}"
 
     def _fit_formula(self, formula: str) -> VariantModels:
-        """Fit a user's formula as written, with the checks that its terms about partners need."""
+        """Fit a user's formula as written, with robustness checks for its terms about the partner.
+
+        The checks test whether topic drift or measurement error could explain those effects.
+        """
         rows = self._rows
         if names_in_formula(formula) & {PARTNER_LAST, OWN_LAST, *DRIFT_CONTROLS}:
             rows = self._add_drift_controls(rows)
@@ -229,7 +243,7 @@ class VariantFitter:
     ) -> Model:
         """Fit a formula to rows of tokens or, if the outcome is a rate per word, of utterances.
 
-        `purpose` follows the variant's name in messages, and the `controls` get no test.
+        `purpose` follows the variant's name in messages, and `controls` get no significance test.
         """
         return self._regress(formula, self._to_bernoulli_rows(rows), purpose, controls)
 
@@ -240,9 +254,10 @@ class VariantFitter:
         purpose: str = "",
         controls: Collection[str] = DRIFT_CONTROLS,
     ) -> Model:
-        """Fit a formula to a table in which each row has one outcome.
+        """Fit a regression formula to a table in which each row has one outcome, and not counts.
 
-        `purpose` follows the variant's name in messages, and the `controls` get no test.
+        `purpose` is a phrase that follows the variant's name in messages. The covariates that are
+        named in `controls` get no significance test.
         """
         words = OutcomeWords(f"“{self._variant}”{purpose}", predicate=f"is “{self._variant}”")
         return regress(
@@ -258,7 +273,7 @@ class VariantFitter:
         """Attach a refitted model that tests whether topic drift explains priming or matching.
 
         Terms about the previous token are refitted with the drift controls. The partner's habit,
-        their log odds of the variant in talk without this speaker, is refitted with an intercept
+        their log odds of the variant when this speaker is absent, is refitted with an intercept
         for each speaker in each conversation. That is because a habit leaves one conversation out,
         so it is low where that one's topic favoured the variant, which looks like matching if the
         partners share the conversation's random effect.
@@ -291,11 +306,12 @@ class VariantFitter:
         return with_checked_model(model, refitted, terms_to_check)
 
     def _add_measurement_error_check(self, model: Model) -> Model:
-        """Test each partner attribute against the effect that matching alone would give it.
+        """Return the model with tests of whether measurement error explains partner attributes.
 
-        A habit is measured with error, so someone's attributes still predict how she talks once
-        it is in the model. A model of each speaker's tokens, on her own habit and attributes,
-        estimates by how much.
+        A partner's habit, their log odds of the variant with other people, is measured with error.
+        So their attributes still predict how they speak once it is in the model, and would get an
+        effect even if speakers only matched their usage. A model of each speaker's tokens, on their
+        own habit and attributes, estimates that effect, and each attribute is tested against it.
         """
         partner_habit = model.basis_for(HABIT).term(HABIT)
         partner_columns = [name for name in model.factors if name in self._partner_attributes]
@@ -323,7 +339,10 @@ class VariantFitter:
         return with_bias_checks(model, checks)
 
     def _fit_speaker_habit_model(self, attributes: Sequence[str]) -> Model:
-        """Regress the variant on the speaker's attributes and her own habit, named `HABIT`."""
+        """Regress the variant on the speaker's attributes and on the speaker's own habit.
+
+        The habit, in the column `HABIT`, is their log odds of the variant with other partners.
+        """
         speaker_habits = Series(self._occasions.habits(self._variant_index, "role"))
         rows = self._rows.assign(**{HABIT: speaker_habits})
         terms = [*column_terms(rows, attributes), HABIT, "(1 | speaker:conversation)"]
@@ -335,7 +354,7 @@ class VariantFitter:
         )
 
     def _add_drift_controls(self, rows: DataFrame) -> DataFrame:
-        """Return the rows with columns for how common the variant was on recent occasions."""
+        """Return the rows with covariates for topic drift: the variant's recent frequency."""
         has_variant = (self._counts > 0).astype(float)
         controls = self._occasions.neighbours.controls("variant", has_variant)
         return rows.assign(**{name: values[rows.index] for name, values in controls.items()})

@@ -21,7 +21,7 @@ class Occasions:
     """The occasions on which a speaker could have used a variant, in the order spoken.
 
     With two variants or more, each token is an occasion. With a single variant, the outcome is
-    its rate, and each utterance is an occasion with as many trials as it has words.
+    its rate, and each utterance is an occasion with a binomial trial for each word.
 
     Args:
         word_table: The corpus.
@@ -65,9 +65,11 @@ class Occasions:
         self.neighbours = Neighbours(previous, self._rows["role"].to_numpy())
 
     def previous_occasions(self, role_column: RoleColumn) -> Ints:
-        """Return the index of the speaker's, or the partner's, last occasion before each one.
+        """Return, for each token, the index of the speaker's or the partner's previous token.
 
-        It is `NO_INDEX` where that person has had none yet in the conversation.
+        `role_column` is "role" for the speaker, or "partner". If the outcome is a rate, utterances
+        take the place of tokens. It is `NO_INDEX` where that person has had none yet in the
+        conversation.
         """
         n_occasions = len(self._rows)
         positions = np.arange(n_occasions)
@@ -79,10 +81,11 @@ class Occasions:
         return np.where(has_previous, keys[predecessors] % n_occasions, NO_INDEX)
 
     def habits(self, variant_index: int, role_column: RoleColumn = "partner") -> Floats:
-        """Return each occasion's partner's log odds of a variant in talk without the speaker.
+        """Return the partner's log odds of using a variant in conversations without the speaker.
 
-        With `role_column="role"`, it is the speaker's log odds in conversations without the
-        partner. The result is NaN where those conversations have too few tokens.
+        There is a value for each token or, for a rate, each utterance. With `role_column="role"`,
+        it is the speaker's log odds in conversations without the partner. It is NaN where those
+        conversations have too few tokens.
         """
         if not self.counts.any():
             return np.full(len(self.totals), np.nan)
@@ -127,7 +130,10 @@ class Occasions:
 
 
 def _trials_per_utterance(word_table: WordTable, tokens: Tokens, ignored_words: Ints) -> Ints:
-    """Count each utterance's chances to have the variant: its words, or 1 if it is the token."""
+    """Return each utterance's number of binomial trials, for modelling a variant's rate.
+
+    That is its number of words, or 1 if tokens are whole utterances, less any `ignored_words`.
+    """
     n_utterances = len(word_table.utterances)
     n_ignored = np.bincount(word_table.utterance_of_word[ignored_words], minlength=n_utterances)
     if tokens.are_utterances:

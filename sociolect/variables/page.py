@@ -66,7 +66,7 @@ _CONCORDANCE_HEADINGS = (
 
 
 def variable_page(analysis: VariableAnalysis) -> Page:
-    """Build the report of a variable's shares, models, convergence and tokens."""
+    """Build the HTML report of a linguistic variable: variant shares, regressions, concordance."""
     models = tables.main_models(analysis)
     grids = {name: [grid] for name, grid in crosstab_grids(analysis).items()}
     weights_heading = "Factor weights" if analysis.variants else "Estimates by level"
@@ -101,7 +101,7 @@ def variable_page(analysis: VariableAnalysis) -> Page:
 
 
 def _shares_chart(analysis: VariableAnalysis) -> Chart | None:
-    """Return a bar chart of the variants' shares, or None for a measurement."""
+    """Return a bar chart of the variants' shares, or None if the outcome is numeric."""
     if not analysis.variants:
         return None
     shares = [

@@ -33,7 +33,7 @@ Variants = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 
 
 class Variant(NamedTuple):
-    """One way to say something, and the words, phrases or regular expressions that count as it."""
+    """A variant of a linguistic variable: its name, and the words, phrases or regexes for it."""
 
     name: str
     forms: Sequence[str]
@@ -54,7 +54,10 @@ def read_variants(specification: Variants) -> list[Variant]:
 
 
 def names_and_forms(specification: Variants) -> Iterator[tuple[str, str | Sequence[str]]]:
-    """Yield each variant's name and its unparsed forms. A text without `NAME=` is both."""
+    """Yield each variant's name and its unparsed forms, from `NAME=FORMS` texts or a mapping.
+
+    A text without `NAME=`, such as `um`, serves as both the name and the form.
+    """
     if isinstance(specification, Mapping):
         yield from specification.items()
         return
@@ -122,7 +125,7 @@ def missing_variant_error(word_table: WordTable, variant: Variant) -> SociolectE
 
 
 def _searchable_text(conversation: Conversation) -> str:
-    """Write a word on each line, and an empty line between utterances.
+    """Return a conversation's text with a word on each line, and a blank line between utterances.
 
     A pattern's "." then stays inside a word, and a phrase inside an utterance.
     """
@@ -141,7 +144,7 @@ def _drop_overlapping_tokens(tokens: DataFrame) -> DataFrame:
 
 
 def _compile_variant(variant: Variant) -> regex.Pattern[str]:
-    """Compile a variant's forms into one pattern that matches whole words of a searchable text."""
+    """Compile a variant's forms into one regex that matches whole words, given one word a line."""
     error_prefix = f"variants: the pattern of “{variant.name}”"
     forms = [form[1:-1] if re.fullmatch("/.+/", form) else form for form in variant.forms]
     forms.sort(key=len, reverse=True)  # so that a phrase comes before its first word

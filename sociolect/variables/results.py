@@ -150,14 +150,19 @@ class VariableAnalysis(CorpusAnalysis):
 
     @property
     def matching(self) -> DataFrame:
-        """The effects in the model that adds `partner_habit` or, without habits, `partner_last`."""
+        """The effects in the regression that tests whether speakers match their partner's usage.
+
+        It adds `partner_habit`, the partner's log odds of the variant with other people. If too few
+        partners have other conversations, it adds `partner_last`, their last token.
+        """
         return _effects_table({variant: models.matching for variant, models in self.fits.items()})
 
     @property
     def verdict(self) -> str:
         """Why people adapt to a partner: `audience design`, `matching`, `both` or `neither`.
 
-        It is `unknown` if the corpus can't tell.
+        Audience design is adapting to who the partner is, and matching is adapting to how they
+        speak. It is `unknown` if the corpus can't tell.
         """
         return self.fits[self.first_outcome].verdict
 

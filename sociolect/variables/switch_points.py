@@ -20,10 +20,11 @@ _FACTORS = (AFTER_PAUSE, AFTER_RETRACE, _POS_BEFORE, POS, "language_before", "af
 
 
 def annotate_switches(word_table: WordTable, annotations: Annotations) -> None:
-    """Annotate each unambiguous word that follows another in its utterance as `switch` or `stay`.
+    """Annotate each word as `switch` or `stay`, by whether its language differs from the last.
 
+    Only words with exactly one language count, and the first in each utterance gets no annotation.
     Annotations about the word before it are added too. The switches are the ones that `describe`
-    counts as `inside`.
+    counts as `inside` an utterance.
     """
     languages = _unambiguous_languages(word_table)
     utterances = word_table.utterance_of_word[languages.index]
@@ -43,7 +44,7 @@ def annotate_switches(word_table: WordTable, annotations: Annotations) -> None:
 
 
 def _unambiguous_languages(word_table: WordTable) -> Series:
-    """Return the language of each word that is in one of the two main ones, by the word's index."""
+    """Return the language of each word that is in one of the two main languages, by word index."""
     counts = language_counts(word_table.conversations)
     languages = tuple(choose_languages(counts, None, "languages"))
     if len(languages) < 2:
@@ -59,10 +60,11 @@ def _unambiguous_languages(word_table: WordTable) -> Series:
 
 
 def switch_factors(rows: DataFrame) -> tuple[list[str], list[str]]:
-    """Return the linguistic factors of the default switch model, and a note on those left out.
+    """Choose the linguistic predictors for the default regression of whether a word is a switch.
 
-    A part-of-speech tagger may know no word of the other language, so a factor must be known for
-    enough tokens of each variant, and not just overall.
+    Return their column names, and a list with a note on any that are left out. A part-of-speech
+    tagger may know no word of the other language, so a factor must be known for enough tokens of
+    each variant, and not just overall.
     """
     varying = [column for column in _FACTORS if column in rows and rows[column].nunique() > 1]
     lowest_share_known = rows[varying].notna().groupby(rows[VARIANT]).mean().min()

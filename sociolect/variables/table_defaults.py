@@ -37,7 +37,7 @@ _POSITION_COLUMN = re.compile(
 
 @dataclass
 class DefaultColumns:
-    """The role that each column of a token table has in its default model.
+    """Which columns of a token table are fixed effects, random effects or unused, by default.
 
     Attributes:
         fixed: The columns that are fixed effects.
@@ -51,7 +51,7 @@ class DefaultColumns:
 
     @property
     def notes(self) -> list[str]:
-        """Sentences that tell the user what became of each column."""
+        """Sentences on which columns the default regression uses, and why it omits the rest."""
         factors = f"the factors {_quote_columns(self.fixed)}" if self.fixed else "no factors"
         notes = [
             f"The default model has {factors}, and random intercepts for "
@@ -65,7 +65,9 @@ class DefaultColumns:
 def choose_columns(
     rows: DataFrame, outcome: str, speaker: str, speaker_attributes: Collection[str]
 ) -> DefaultColumns:
-    """Go through a table's columns in order, and add each to the model if the data can support it.
+    """Choose the fixed and random effects of a token table's default regression.
+
+    The columns are taken in order, and each is added if the data can support it.
 
     Args:
         rows: The tokens.
@@ -174,7 +176,7 @@ def is_grouping_column(column: str, values: Series) -> bool:
 
 
 def _count_events(outcome: Series) -> int:
-    """Count the tokens of the rarer variant, or all the tokens of a measurement."""
+    """Count a regression's events: the tokens of the rarer 0/1 outcome, or all if it is numeric."""
     if outcome.isin([0, 1]).all():
         return int(min(outcome.sum(), len(outcome) - outcome.sum()))
     return len(outcome)

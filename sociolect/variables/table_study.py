@@ -55,7 +55,10 @@ def study_table(
     where: str | None,
     collapse: Collapse,
 ) -> VariableAnalysis:
-    """Count and model one column of a token table. The arguments are those of `variable`."""
+    """Count and regress the column `outcome` of a table that has a row for each token.
+
+    The arguments are those of `sociolect.variable`, and `reading` holds its options for files.
+    """
     table = read_token_table(source, speakers, reading)
     speaker = table.speaker
     outcome = find_column(outcome, list(table.cells), "outcome")
@@ -167,9 +170,10 @@ def study_table(
 def _read_outcome(
     cells: Series, variants: Variants | None, has_formula: bool
 ) -> tuple[list[str], Series]:
-    """Return the variants' names, and the variant of each row that has one.
+    """Parse a token table's outcome column into the variants' names, and each row's variant.
 
-    For a measurement, there are no names, and each row has its number.
+    Rows with none of the variants are dropped. For a numeric outcome there are no names, and each
+    row has its number. With `has_formula`, even a few distinct numbers count as numeric.
     """
     column = str(cells.name)
     values = cells.unique()
@@ -203,14 +207,20 @@ def _read_outcome(
 
 
 def _outcome_counts(outcomes: Series, variants: Sequence[str]) -> DataFrame:
-    """Put each token's variant or measurement into the columns that `VariantCounts` adds up."""
+    """Return a row for each token, with a `total` of 1 and an indicator `n_…` for each variant.
+
+    With no variants, the numeric outcome takes their place. `VariantCounts` adds these up.
+    """
     if not variants:
         return DataFrame({"total": 1, MEASUREMENT: outcomes})
     return DataFrame({"total": 1} | {f"n_{variant}": outcomes == variant for variant in variants})
 
 
 def _factor_columns(predictors: DataFrame, modelled_columns: Sequence[str]) -> list[str]:
-    """List the modelled columns first, and then the rest, except a model's predictions."""
+    """List the columns to tabulate variants by: the regression's predictors, and then the rest.
+
+    Of the rest, those that hold an automatic labeller's predictions are left out.
+    """
     columns = [column for column in modelled_columns if column in predictors]
     for column in predictors:
         if column not in columns and not is_prediction_annotation(column_name(column)):
@@ -219,7 +229,7 @@ def _factor_columns(predictors: DataFrame, modelled_columns: Sequence[str]) -> l
 
 
 class _TableFitter:
-    """Fits the models of a token table.
+    """Fits the regressions of a linguistic variable to a table with a row for each token.
 
     Args:
         tokens: The rows to model.
@@ -288,7 +298,10 @@ class _TableFitter:
     def _fit_outcome(
         self, tokens: DataFrame, formulas: Sequence[str], variant: str = ""
     ) -> VariantModels:
-        """Fit and compare the formulas, or the default, with the outcome as `tokens` codes it."""
+        """Fit each formula, or else the default one, to `tokens`, and compare the fits.
+
+        The outcome column is used as it stands. `variant` only names the outcome in messages.
+        """
         rows = tokens.assign(speaker=tokens[self._speaker])
         words = OutcomeWords(f"“{variant or self._outcome}”", predicate=f"is “{variant}”")
         fit = partial(

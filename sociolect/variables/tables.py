@@ -26,7 +26,11 @@ def main_models(analysis: VariableAnalysis) -> list[NamedModel]:
 
 
 def matching_models(analysis: VariableAnalysis) -> list[NamedModel]:
-    """List the further models that were fitted to test matching, with the habit and without."""
+    """List the extra regressions that test whether speakers match their partner's usage.
+
+    They are the model with the partner's usage as a predictor, and any refit of the main model,
+    without it, to the same rows.
+    """
     matching = {}
     without_habit = {}
     for variant, models in analysis.fits.items():
@@ -43,7 +47,10 @@ def matching_models(analysis: VariableAnalysis) -> list[NamedModel]:
 def _name_models(
     analysis: VariableAnalysis, by_variant: Mapping[str, Model], name: str, remark: str
 ) -> Iterator[NamedModel]:
-    """Give each variant's model a file name, numbered after the first, and a remark in titles."""
+    """Yield each variant's model with a file name and the phrases for reporting it.
+
+    The names are `name`, `name_2` and so on. `remark` is appended to the titles of its tables.
+    """
     for number, variant in enumerate(analysis.fits, start=1):
         if variant in by_variant:
             model = by_variant[variant]
@@ -52,7 +59,10 @@ def _name_models(
 
 
 def comparison_models(analysis: VariableAnalysis) -> list[NamedModel]:
-    """List the models of the formulas after the first, and any refitted to be compared."""
+    """List the regressions of a user's second and later formulas, for the report's tables.
+
+    Any that was refitted to the rows that all the formulas can use, to compare them, is listed too.
+    """
     named_models = []
     for main, models in zip(main_models(analysis), analysis.fits.values(), strict=True):
         originals = [models.model, *models.other_models]
@@ -73,12 +83,12 @@ def comparison_models(analysis: VariableAnalysis) -> list[NamedModel]:
 
 
 def all_models(analysis: VariableAnalysis) -> list[NamedModel]:
-    """List every regression that gets a table."""
+    """List all of a variable's regressions: main, partner-matching, and alternative formulas."""
     return [*main_models(analysis), *matching_models(analysis), *comparison_models(analysis)]
 
 
 def weights_tables(models: Iterable[NamedModel]) -> list[Table]:
-    """Return a table of factor weights for each fitted model, and for each refit that checks it."""
+    """Return a table of variationist factor weights for each fitted model and robustness refit."""
     return [
         weights_table(member)
         for model in models
@@ -88,7 +98,7 @@ def weights_tables(models: Iterable[NamedModel]) -> list[Table]:
 
 
 def main_tables(analysis: VariableAnalysis) -> list[Table]:
-    """Return the tables that a notebook shows."""
+    """Return the tables that a notebook shows for a variable: counts and effects, or weights."""
     models = main_models(analysis)
     if analysis.outcome and analysis.model.fit:
         tables = weights_tables(models)
@@ -101,7 +111,7 @@ def main_tables(analysis: VariableAnalysis) -> list[Table]:
 
 
 def paper_tables(analysis: VariableAnalysis) -> list[Table]:
-    """Return the tables for a paper, which are saved in `tables/`."""
+    """Return a variable's formatted tables for publication, which are saved in `tables/`."""
     tables = [levels_table(analysis), speakers_table(analysis), crosstab_table(analysis)]
     tables += weights_tables([*main_models(analysis), *comparison_models(analysis)])
     for model in all_models(analysis):

@@ -38,8 +38,8 @@ class Tokens:
         table: A row for each token. `place` and `stop` are the indices of its first word and of
             the word after it, `variant` is an index, and `exclude` is any reason to exclude it.
         are_utterances: Whether each token is a whole utterance, and not a word or a phrase.
-        notes: Sentences on what the user's sheet changed.
-        warnings: Sentences on what her sheet may have changed by accident.
+        notes: Sentences on what the user's corrected spreadsheet of tokens changed.
+        warnings: Sentences on what that spreadsheet may have changed by accident.
     """
 
     variants: Sequence[str]
@@ -61,7 +61,9 @@ def collect_variable_tokens(
     annotation: str | None,
     sheet: Collection[str],
 ) -> Tokens:
-    """Find the tokens of some variants, or of an annotation's values, and apply any coded sheet.
+    """Find a variable's tokens, by searching for words or by reading an annotation's values.
+
+    If the user has corrected the spreadsheet of tokens, its changes and exclusions are applied.
 
     Args:
         word_table: The corpus.
@@ -113,7 +115,7 @@ def _annotated_tokens(
     column: str,
     requested_variants: Variants | None,
 ) -> tuple[list[Variant], DataFrame]:
-    """Return the variants among an annotation's values, and a table of their tokens."""
+    """Return the variants among the values of the annotation `column`, and their tokens' table."""
     if column not in annotations.names:
         available = format_list(annotations.names, _MAX_VALUES_LISTED)
         if not available:
@@ -158,7 +160,10 @@ def variants_in_column(
 
 
 def _read_coded_variants(specification: Variants) -> list[Variant]:
-    """Parse the variants of a coded column. Unlike words, two may differ only in letter case."""
+    """Parse the variants that a user names among an annotation column's values.
+
+    Unlike variants that are words, two of these may differ only in letter case.
+    """
     variants = [parse_variant(name, forms) for name, forms in names_and_forms(specification)]
     names = [variant.name for variant in variants]
     if len(set(names)) < len(names) or not 1 <= len(names) <= MAX_VARIANTS:
@@ -186,7 +191,7 @@ def _variant_indices(values: Series, variants: Sequence[Variant], ignore_case: b
 
 
 def exclusion_reasons(annotations: Annotations) -> Series:
-    """Return the reason for each token that a sheet excludes, indexed by its first word."""
+    """Return why each token is excluded in the user's spreadsheet, by its first word's index."""
     if EXCLUDE not in annotations.names:
         return Series(dtype=object)
     reasons = annotations.values(EXCLUDE).map(cell_text)
@@ -202,9 +207,10 @@ def _apply_sheet(
     use_sheet_variants: bool,
     ignore_case: bool,
 ) -> Tokens:
-    """Return the tokens with a coded sheet's exclusions, and optionally its variants, applied.
+    """Return the tokens with the corrections from the user's spreadsheet of tokens applied.
 
-    A token whose row was deleted from the sheet is excluded, with a warning.
+    Its exclusions always apply, and with `use_sheet_variants` so does its `variant` column. A token
+    whose row was deleted from the spreadsheet is excluded, with a warning.
     """
     sheet_values = Series(dtype=object)
     if VARIANT in annotations.names:

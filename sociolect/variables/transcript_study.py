@@ -91,7 +91,10 @@ def study_transcripts(
     where: str | None,
     collapse: Collapse,
 ) -> VariableAnalysis:
-    """Find, count and model a variable's tokens. The arguments are those of `variable`."""
+    """Find a linguistic variable's tokens in transcripts, count them, and fit regressions.
+
+    The arguments are those of `sociolect.variable`, and `reading` holds its options for files.
+    """
     requested_columns = {column_name(column) for column in collapse}
     for expression in (*formulas, where or ""):
         requested_columns.update(names_in_formula(expression))
@@ -113,8 +116,9 @@ class _TranscriptStudy:
     """Reads a corpus and finds a variable's tokens, which can then be selected and analysed.
 
     Counts include the tokens that a model labelled, but tests don't. So there are two sets of
-    occasions: `_counted` has them all, and `_modelled` only those that no model labelled. The
-    `index` of each points into `_rows`, which has the columns that a formula can name.
+    occasions (tokens or, for a rate, utterances): `_counted` has them all, and `_modelled` only
+    those that no model labelled. The `index` of each points into `_rows`, which has the columns
+    that a formula can name.
 
     Args:
         corpus, speakers, reading, annotation, variants: As for `variable`.
@@ -174,9 +178,9 @@ class _TranscriptStudy:
         self._collapse_notes: list[str] = []
 
     def select(self, where: str) -> None:
-        """Count and model only the rows that meet a condition.
+        """Restrict the counts and regressions to the rows that meet the condition `where`.
 
-        The others stay among the occasions, since they still give last tokens and habits.
+        The other rows still supply predictors: the previous token, and the partner's usual rate.
         """
         conditions = parse_conditions(where, list(self._rows))
         synonyms = dict.fromkeys(("speaker", "partner"), self._word_table.people_named)
@@ -187,7 +191,7 @@ class _TranscriptStudy:
         self._notes.insert(0, selection_note(where, n_selected, n_total, self._unit))
 
     def collapse(self, collapse: Collapse) -> None:
-        """Join factors' levels for counting and modelling. The table of tokens keeps its own."""
+        """Merge factor levels for the counts and regressions, but not in the table of tokens."""
         if not collapse:
             return
         self._uncollapsed_rows = self._rows
@@ -258,7 +262,10 @@ class _TranscriptStudy:
     def _find_tokens(
         self, variants: Variants | None, annotation: str | None, sheet_columns: Collection[str]
     ) -> Tokens:
-        """Find the tokens, and drop the annotations that define them, which can't be factors."""
+        """Find the variable's tokens, and drop the annotations that define it from the predictors.
+
+        `sheet_columns` are those of the user's corrected spreadsheet of tokens, if there is one.
+        """
         looks_like_token_table = self._reading.choices[READ_AS_TOKENS]
         try:
             tokens = collect_variable_tokens(
@@ -279,7 +286,12 @@ class _TranscriptStudy:
         return tokens
 
     def _build_token_table(self, model_labelled_words: Ints) -> DataFrame:
-        """Return a row for each token, with the last variants, the habit, attributes and codes."""
+        """Return a row for each token, with its context and every predictor that a formula can use.
+
+        Those are the speaker's and the partner's previous variants, the partner's log odds of the
+        first variant with other people, attributes, and annotations. `model_labelled_words` are the
+        indices of the words whose variant a model assigned.
+        """
         table = build_token_rows(self._word_table, self._tokens)
         occasions = self._modelled
         if not occasions.is_rate:
@@ -306,7 +318,7 @@ class _TranscriptStudy:
         return table
 
     def _build_utterance_table(self) -> DataFrame:
-        """Return a row for each utterance, with its location, time, attributes and codes."""
+        """Return a row for each utterance, with its location, time, attributes and annotations."""
         utterances = np.arange(len(self._word_table.utterances))
         parts = [
             self._word_table.utterance_locations(utterances),
@@ -317,12 +329,18 @@ class _TranscriptStudy:
         return self._annotations.add_to_table(table, self._annotations.utterance_columns)
 
     def _selected_rows(self, occasions: Occasions) -> DataFrame:
-        """Return the rows of the selected occasions, indexed by their position in `occasions`."""
+        """Return the data rows that pass the user's filter, indexed by position in `occasions`.
+
+        An occasion is a token or, if the outcome is a rate, an utterance.
+        """
         rows = self._rows.loc[occasions.index].reset_index(drop=True)
         return rows[self._is_selected[occasions.index].to_numpy()]
 
     def _default_switch_formula(self, rows: DataFrame) -> tuple[DataFrame, str]:
-        """Return the rows and formula of the default model of switching, and note what it omits."""
+        """Return the data and the formula for the default regression of whether a word is a switch.
+
+        The predictors that it leaves out are recorded in the study's notes.
+        """
         factors, factor_notes = switch_factors(rows)
         attributes = choose_attributes(rows, self._attributes.speaker_columns)
         self._notes += factor_notes
@@ -441,9 +459,9 @@ class _TranscriptStudy:
 def _model_labelled_words(
     word_table: WordTable, annotation: str, sheet_columns: Collection[str]
 ) -> Ints:
-    """Return the indices of the words whose variant is a model's label.
+    """Return the indices of the words whose variant was assigned by a model, not a person.
 
-    For a token that the user's sheet has, the sheet's `variant_by_model` column decides.
+    For a token in the user's corrected spreadsheet, its `variant_by_model` column decides.
     """
     indices = model_labelled_indices(word_table, annotation) if annotation else set()
     if VARIANT + BY_MODEL in sheet_columns:
@@ -454,7 +472,7 @@ def _model_labelled_words(
 
 
 def _words_with_sheet_variant(word_table: WordTable) -> set[int]:
-    """Return the indices of the words to which the user's sheet gives a variant."""
+    """Return the indices of the words that have a variant in the user's spreadsheet of tokens."""
     indices = set()
     starts = word_table.utterance_starts[:-1].tolist()
     for start, utterance in zip(starts, word_table.utterances, strict=True):
@@ -464,7 +482,10 @@ def _words_with_sheet_variant(word_table: WordTable) -> set[int]:
 
 
 def _formula_by_variant(formula: str, variants: Sequence[str]) -> dict[str, str]:
-    """Rewrite a user's formula for each modelled variant, unless it has some other outcome."""
+    """Map each modelled variant to the user's formula, rewritten to have it as the outcome.
+
+    A formula with some other outcome is returned unchanged, under the first variant alone.
+    """
     left_side, _, right_side = formula.rpartition("~")
     outcome_spellings = ("", VARIANT, VARIANT.title(), variants[0], outcome_expression(variants[0]))
     if _normalise_left_side(left_side) in map(_normalise_left_side, outcome_spellings):

@@ -30,7 +30,7 @@ def variable(
     out: str | PathLike[str] | None = None,
     **options: Any,
 ) -> VariableAnalysis:
-    """Find a variable's tokens, and test who uses each variant, and with whom.
+    """Find a linguistic variable's tokens, and test who uses each variant, and with whom.
 
     Args:
         corpus: Transcripts, as for `read_corpus`, or a token table. It needs no language tags.

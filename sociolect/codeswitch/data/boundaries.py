@@ -77,8 +77,9 @@ def boundaries_to_predict(
 ) -> list[Boundary]:
     """Return every boundary of new conversations, with no label where tags can't show a switch.
 
-    They can't in a corpus that lacks one of the two languages, nor in a conversation whose words
-    all have the same tag: CHAT gives its default language to words that nobody has tagged.
+    The words' language tags can't show one in a corpus that lacks one of the two languages, nor in
+    a conversation whose words all have the same tag: CHAT gives its default language to words that
+    nobody has tagged.
     """
     tag_counts = language_counts(conversations)
     missing_languages = absent_languages(tag_counts, languages)
@@ -119,8 +120,8 @@ class Follows(IntEnum):
 class Surroundings(NamedTuple):
     """Hold what the transcript shows around a boundary, for training and scoring.
 
-    It includes what comes next, so it must never be a model's input. Each language is an index
-    into the pair, or `NEITHER`.
+    It includes what comes next, so it must never be a model's input. Each language is an index into
+    the model's two languages, or `NEITHER`.
 
     Attributes:
         language: The language of the word before the boundary.
@@ -141,7 +142,10 @@ class Surroundings(NamedTuple):
 
 
 def surroundings(conversation: Conversation, languages: Sequence[str]) -> list[Surroundings]:
-    """Return the languages and the change of speaker around each boundary of a conversation."""
+    """Describe each word boundary: the languages on both sides, and what follows it.
+
+    What follows is a word of the same utterance, a new utterance, or another speaker's turn.
+    """
     pair = tuple(languages)
     index_of_language = {None: NEITHER} | {language: index for index, language in enumerate(pair)}
     words = [

@@ -54,12 +54,12 @@ _UNUSED_NGRAM = (0, 0, 0, -MAX_HISTORY_COUNT)
 
 
 class _RateKind(NamedTuple):
-    """A kind of rate has a prior, and is tracked with exponential decay over each of some spans.
+    """Hold the prior and the decay timescales of one kind of running rate, such as a switch rate.
 
     Attributes:
-        prior: The rate before any trial.
-        prior_weight: How many trials the prior counts as.
-        spans: Over a span of n, each update keeps 1 - 1/n of the counts so far.
+        prior: The rate before any observation.
+        prior_weight: How many observations the prior counts as.
+        spans: The timescales. Over a span of n, each update keeps 1 - 1/n of the counts so far.
     """
 
     prior: float
@@ -148,8 +148,9 @@ class History:
     """Follows one conversation word by word, and computes the features after each word.
 
     The *current language* is that of the last unambiguous word, 0 or 1. Features' names call it
-    "here", and the other language "there". Shares are those of the other language. A *run* is a
-    stretch of words between two switches. The *partner* spoke before the current speaker.
+    "here", and the other language "there". A share is the proportion of words or utterances in the
+    other language. A *run* is a stretch of words between two switches. The *partner* spoke before
+    the current speaker.
     """
 
     def __init__(self, lexicon: Lexicon) -> None:
@@ -240,7 +241,7 @@ class History:
         ]
 
     def _start_utterance(self, speaker: str) -> None:
-        """Count the utterance that has just ended, and start an empty one."""
+        """Add the finished utterance to the running statistics, and start one by `speaker`."""
         ended = self._utterance
         is_new_turn = speaker != ended.speaker
         if ended.n_unambiguous_words:
@@ -301,7 +302,7 @@ class History:
         return ambiguity, log(likelihood_second / likelihood_first)
 
     def _count_word(self, is_switch: bool, is_unambiguous: bool) -> None:
-        """Add the last word to the counts of runs, of switches and of each language's words."""
+        """Add the last word to counts of same-language runs, switches and words per language."""
         utterance = self._utterance
         if is_switch:
             self._previous_run_length = self._n_run_words
@@ -322,7 +323,11 @@ class History:
             self._last_use[utterance.speaker, self._language] = self._n_words
 
     def _count_ngrams(self, word: str, opens: bool, is_switch: bool) -> None:
-        """Count what has followed the previous word and bigram, and remember the new ones."""
+        """Count whether a switch or a new utterance followed the previous unigram and bigram.
+
+        The unigram and bigram that end in `word` are then remembered for the next call. `opens`
+        says whether `word` starts an utterance.
+        """
         if len(self._ngram_counts) > _MAX_NGRAMS:
             self._ngram_counts = {}
         previous_position = self._n_words - 1
@@ -348,7 +353,11 @@ class History:
         }
 
     def _length_features(self) -> dict[str, float]:
-        """Return how mixed the utterance is so far, and the lengths of it, its turn and its run."""
+        """Return features of the utterance's mixing so far, and of several lengths.
+
+        The lengths include those of the utterance, of the turn, and of the run of words since the
+        last switch.
+        """
         utterance = self._utterance
         n_words = len(utterance.words)
         last_other_use = self._last_use.get((utterance.speaker, 1 - self._language), 0)
@@ -403,7 +412,10 @@ class History:
         )
 
     def _ending_features(self) -> dict[str, float]:
-        """Return how recent utterances ended: 1 in the other language, -1 in this, 0 if unknown."""
+        """Return features that give the language in which each recent utterance ended.
+
+        Each is -1 for the language now being spoken, 1 for the other language, and 0 if unknown.
+        """
         endings = dict(zip(_ENDING_NAMES, self._endings, strict=True))
         endings["speaker's ending"] = self._ending_by_speaker.get(self._utterance.speaker)
         endings["partner's ending"] = self._ending_by_speaker.get(self._partner)
@@ -411,7 +423,10 @@ class History:
         return {name: codes[language] for name, language in endings.items()}
 
     def _language_share_features(self) -> list[FeatureGroup]:
-        """Return how much everyone, the speaker and the partner have used the other language."""
+        """Return features of how much the language not now being spoken has been used.
+
+        They cover everyone, the current speaker, and the previous speaker.
+        """
         speaker = self._utterance.speaker
         return [
             self._other_language_share("everyone's words", ("words",)),
@@ -421,7 +436,11 @@ class History:
         ]
 
     def _switch_rate_features(self) -> list[FeatureGroup]:
-        """Return the rates of all switches, of those out of this language, and of the speaker's."""
+        """Return the running switch rates, between utterances and inside them, as features.
+
+        Each is given for all switches, for those out of the current language, and for the current
+        speaker's out of that language.
+        """
         inner = "inner switches"
         language = self._language
         speaker = self._utterance.speaker
@@ -433,9 +452,10 @@ class History:
         ]
 
     def _update_frequency_features(self) -> dict[str, float]:
-        """Add the last word's public frequencies to the utterance's totals, and return features.
+        """Return features of the last word's form, and of word frequencies in each language.
 
-        These are the word's form, and how frequent the utterance's words are in each language.
+        The frequencies come from public word lists, and cover the whole utterance so far. The last
+        word's are first added to the utterance's running totals.
         """
         utterance = self._utterance
         word = utterance.words[-1]
@@ -484,7 +504,8 @@ class History:
     def _update_echo_features(self) -> dict[str, float]:
         """Count the last word if it echoes the partner, and return the features of repetition.
 
-        An echo repeats words of the partner's last utterance.
+        An echo repeats words of the last utterance of the partner, who spoke before the current
+        speaker.
         """
         utterance = self._utterance
         last_words = tuple(map(str.lower, utterance.words[-_LONGEST_ECHO:]))
@@ -515,7 +536,10 @@ class History:
         }
 
     def _ngram_features(self) -> dict[str, float]:
-        """Return what followed the last word, and the last two, earlier in this conversation."""
+        """Return features of the last unigram's and bigram's earlier uses in this conversation.
+
+        They say how often each was said, ended an utterance, and came before a switch.
+        """
         unigram, bigram = self._last_ngrams
         n_uses, n_ends, n_switches, last_position = self._ngram_counts.get(unigram, _UNUSED_NGRAM)
         bigram_counts = self._ngram_counts.get(bigram, _UNUSED_NGRAM)
@@ -531,7 +555,10 @@ class History:
         }
 
     def _update_rate(self, key: _RateKey, n_successes: int, n_trials: int = 1) -> None:
-        """Decay a rate's counts over each of its spans, and add some new trials to them."""
+        """Update a running rate: decay its counts at each timescale, and add new observations.
+
+        `key` is the kind of rate, followed by any language and speaker that it is limited to.
+        """
         kind = key[0]
         prior_successes, prior_failures = _PSEUDOCOUNTS[kind]
         old_counts, _ = self._rates.get(key) or _INITIAL_RATES[kind]
@@ -547,13 +574,17 @@ class History:
         self._rates[key] = (counts, log_odds_by_span)
 
     def _rate_log_odds(self, feature_name: str, key: _RateKey) -> FeatureGroup:
-        """Return a rate's log odds over each of its spans, as features."""
+        """Return feature names and values: a running rate's log odds at each decay timescale."""
         kind = key[0]
         _, log_odds_by_span = self._rates.get(key) or _INITIAL_RATES[kind]
         return _names_with_spans(feature_name, kind), log_odds_by_span
 
     def _other_language_share(self, feature_name: str, key: _RateKey) -> FeatureGroup:
-        """Return the log odds of the other language, from a rate of the second language."""
+        """Return, as features, the log odds of using the language not now being spoken.
+
+        The running rate under `key` is that of the pair's second language, so its log odds are
+        negated while that language is being spoken.
+        """
         names, log_odds_by_span = self._rate_log_odds(feature_name, key)
         if self._language == 0:
             return names, log_odds_by_span
@@ -583,7 +614,10 @@ def _log_count(count: int) -> float:
 
 @cache
 def _names_with_spans(feature_name: str, kind: str) -> list[str]:
-    """Name a rate's feature for each of its spans, as in "mixing rate/20" or "mixing rate/all"."""
+    """List a running rate's feature names, one per timescale, such as "mixing rate/20".
+
+    The timescale without decay is written "all".
+    """
     spans = ["all" if span == inf else span for span in _RATE_KINDS[kind].spans]
     return [f"{feature_name}/{span}" for span in spans]
 

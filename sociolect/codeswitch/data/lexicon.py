@@ -55,8 +55,9 @@ class Lexicon:
     """Holds counts from tagged conversations, to guess a word's language and what follows it.
 
     Args:
-        tags: For each tag class, how often each word has it.
-        events: For each n-gram, how often it occurs, and how often each of four outcomes follows.
+        tags: Word counts for the first language, the second language, and any other tag.
+        events: For each n-gram, how often it occurs, and how often each of four outcomes follows:
+            an utterance's end, a turn's end, a switch inside the utterance, and a switch after it.
         hashed: Whether the keys of `events` are the n-grams' hashes, as they are in an export.
         languages: The language pair, whose public word frequencies are used where there are any.
         as_spelt: Look words up in the public lists as they are spelt, without normalising them.
@@ -96,7 +97,10 @@ class Lexicon:
         return first, second
 
     def _public_shares(self, word: str) -> list[float | None]:
-        """Return a word's share in each language's public list, or None where there is no list."""
+        """Return a word's relative frequency in each language's public word list.
+
+        It is None for a language that has no list.
+        """
         if not self.languages:
             return [None, None]
         folded_word = casefold_word(word)
@@ -112,7 +116,7 @@ class Lexicon:
         return shares
 
     def _compute_likelihoods(self, word: str) -> tuple[float, float, float]:
-        """Return a word's probability given each language, and jointly with any other tag.
+        """Return P(word given language 1), P(word given language 2) and P(word and neither tag).
 
         A word that training never had in a language gets its probability there from its spelling
         and from the public lists.
@@ -134,12 +138,17 @@ class Lexicon:
         """Return the names and values of the features of an utterance's last 1, 2 and 3 words.
 
         They say how often training had each n-gram, and give the log odds of each outcome after it.
+        The outcomes are an utterance's end, a turn's end, and a switch inside or after the
+        utterance.
         """
         _, features = self._outcome_rates(_final_ngrams(words))
         return _NGRAM_FEATURE_NAMES, features
 
     def _outcome_rates(self, ngrams: tuple[str, ...]) -> tuple[list[float], list[float]]:
-        """Estimate the outcomes' rates after an n-gram, by backing off to the shorter ones.
+        """Estimate how often each outcome follows an n-gram, backing off to shorter n-grams.
+
+        The outcomes are an utterance's end, a turn's end, and a switch inside or after the
+        utterance.
 
         Args:
             ngrams: N-grams that end in the same word, shortest first.
@@ -181,7 +190,7 @@ class Lexicon:
         return Lexicon(tags, events, hashed=True, languages=self.languages, as_spelt=self.as_spelt)
 
     def describe(self) -> Stored:
-        """Return the whole lexicon in types that a checkpoint can hold, and that load quickly."""
+        """Serialise the whole lexicon in types that a checkpoint can hold and that load quickly."""
         # Sorted, because in the order of first use the words would spell out the corpus's start.
         ngrams = sorted(self.events)
         content = {
@@ -257,7 +266,7 @@ class _FoldCounts:
         np.add.at(self._ngram_counts, (fold_indices, row_indices), events)
 
     def _add_conversation(self, conversation: Conversation, fold: int) -> None:
-        """Count a conversation's words, and list the n-grams and events of each boundary."""
+        """Count a conversation's words by language, and record what follows each of its n-grams."""
         row_of_ngram = self._row_of_ngram
         all_surroundings = iter(surroundings(conversation, self._languages))
         for utterance in conversation.utterances:
@@ -291,7 +300,11 @@ class _FoldCounts:
 
 
 def _boundary_events(boundary: Surroundings) -> list[bool]:
-    """Return what a boundary adds to its n-grams' counts: an occurrence, and the four outcomes."""
+    """Return five flags that a word boundary adds to the counts of the n-grams before it.
+
+    They are: an occurrence (always True), the utterance ends, the turn ends, a switch inside the
+    utterance, and a switch after it.
+    """
     ends_utterance = boundary.follows != Follows.WORD
     ends_turn = boundary.follows == Follows.TURN
     is_inner_switch = boundary.switch and not ends_utterance
@@ -302,10 +315,11 @@ def _boundary_events(boundary: Surroundings) -> list[bool]:
 def build_out_of_fold_lexicons(
     conversations: Sequence[Conversation], languages: Sequence[str]
 ) -> tuple[Lexicon, dict[str, Lexicon]]:
-    """Build the lexicon of the training conversations, and for each of them one that excludes it.
+    """Build the training conversations' lexicon, and an out-of-fold lexicon for each of them.
 
-    With the second kind, a training conversation's features are no better than those of a new
-    conversation will be. They are returned by the conversation's id.
+    A lexicon counts words' languages and what follows each n-gram. With one that excludes it, a
+    training conversation's features are no better than those of a new conversation will be. The
+    result is the full lexicon, and the out-of-fold ones by conversation id.
     """
     n_folds = min(_N_FOLDS, len(conversations))
     folds = [conversations[fold::_N_FOLDS] for fold in range(n_folds)]
@@ -335,7 +349,7 @@ def log_odds(probability: float) -> float:
 
 
 def _hash_ngram(ngram: str) -> str:
-    """Return an n-gram's key in an exported lexicon. The empty n-gram stays as it is."""
+    """Hash an n-gram, for its key in an exported lexicon. The empty n-gram stays as it is."""
     if not ngram:
         return ngram
     return blake2b(ngram.encode(errors="replace"), digest_size=8).hexdigest()

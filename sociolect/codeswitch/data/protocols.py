@@ -1,4 +1,7 @@
-"""Choose the boundaries to score: the paper's sample, or those that a table lists."""
+"""Choose the word boundaries to score: the switches with sampled non-switches, or a table's.
+
+The sampling is that of Ostapenko et al. (2022).
+"""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -106,8 +109,8 @@ def read_points(path: Path, every: Sequence[Boundary], part: str) -> list[Bounda
 
     Args:
         path: A table with the columns `conversation`, `utterance` and `words`.
-        every: All boundaries of the part of the corpus that the points must lie in.
-        part: That part's name, for messages.
+        every: All boundaries of the train, val or test split that the listed ones must lie in.
+        part: That split's name, for messages.
     """
     boundary_at = {
         (boundary.conversation.casefold(), boundary.utterance, boundary.words): boundary

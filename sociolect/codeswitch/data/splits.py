@@ -34,12 +34,15 @@ _SIXTY_TWENTY_TWENTY = ("train", "val", "test", "train", "train")
 
 
 class ConversationSplitter:
-    """Choose each conversation's part. No seed is involved, so runs of any seed share a split.
+    """Assign each conversation to the training, validation or test split.
+
+    No seed is involved, so runs of any seed share a split.
 
     Args:
         conversations: The corpus.
         languages: The two languages that the switches are between.
-        originals: What each conversation is a copy of. An assigned split keeps copies together.
+        originals: The conversation that each one duplicates. An assigned split keeps duplicates
+            together.
         stored: The record of the corpus of the run that is being evaluated or resumed, if any.
         earlier: The record of the corpus of the model that a new fit starts from, if any.
 
@@ -65,9 +68,9 @@ class ConversationSplitter:
     def split(self, lists: SplitLists | None, lists_are_inherited: bool = False) -> Split:
         """Divide the corpus into training, validation and test, by the first rule that applies.
 
-        1. Lists of names, unless they only repeat the run's split.
-        2. The run's split, if this is the run's corpus.
-        3. The parts that the corpus comes with.
+        1. `lists` of conversations, unless they only repeat an evaluated or resumed run's split.
+        2. That run's stored split, if this is its corpus.
+        3. The split that the corpus comes with.
         4. A stratified 60:20:20 assignment.
 
         Args:
@@ -120,27 +123,34 @@ class ConversationSplitter:
         return self._exclude_training_data(split)
 
     def _exclude_training_data(self, split: Split, given_parts: Collection[str] = ()) -> Split:
-        """Move the model's training data out of validation and test, except the given parts."""
+        """Move conversations that a loaded model was trained on from val and test to train.
+
+        The splits named in `given_parts` are left as they are.
+        """
         return self.overlap.exclude_training_data(split, "conversation", given_parts)
 
     def _repeat_stored_split(self, lists: SplitLists) -> bool:
-        """Check whether each list has exactly the names that the run stored for that part."""
+        """Check whether the given train, val or test lists only repeat the run's stored split."""
         if not self._stored:
             return False
         stored_names = self._stored.names
         return all(set(names) == set(stored_names.get(part, ())) for part, names in lists.items())
 
     def _is_the_runs_corpus(self, record: TrainingCorpusRecord) -> bool:
-        """Check whether the corpus has any conversation that the run held out.
+        """Check whether the corpus has any of a trained run's validation or test conversations.
 
-        For a run that recorded only its training part, any conversation of that part will do.
+        For a run that recorded only its training split, any conversation of that split will do.
         """
         parts = ("train",) if record.lists_only_training else HELD_OUT
         names = {part: self.overlap.split.get(part, []) for part in parts}
         return names_any_conversation(names, self._conversations)
 
     def _assign(self, names: Collection[str], previous_split: Split | None = None) -> Split:
-        """Assign conversations to parts in whole groups. A group keeps any previous part."""
+        """Assign conversations to train, val and test, keeping linked ones together.
+
+        Duplicates are linked, and so are conversations that share a speaker, where the corpus
+        allows. A linked group stays where `previous_split` had it.
+        """
         conversations = {name: self._conversations[name] for name in names}
         group_of = connected_groups(conversations, self._originals)
         if len(set(group_of.values())) < len(PARTS):  # too few to divide in any other way
@@ -173,7 +183,10 @@ class ConversationSplitter:
         return split
 
     def _split_that_trains_on(self, training_names: Sequence[str]) -> Split:
-        """Find a run's held-out parts again, where it has recorded only its training part."""
+        """Recompute the train/val/test split of an old run that stored only its training names.
+
+        Raise an error if the recomputed training split differs from `training_names`.
+        """
         part_of = stratified_parts(self._conversations, self._languages)
         split = {
             part: [name for name in self._conversations if part_of[name] == part] for part in PARTS
@@ -189,7 +202,11 @@ class ConversationSplitter:
 def stratified_parts(
     conversations: Mapping[str, Conversation], languages: Sequence[str]
 ) -> dict[str, str]:
-    """Assign conversations 60:20:20, stratified on switch rate within bands of M-index."""
+    """Map each conversation's name to `train`, `val` or `test`, in the ratio 60:20:20.
+
+    The split is stratified on switch rate within bands of M-index, which measures how evenly the
+    two languages are used.
+    """
     names = sorted(
         conversations, key=lambda name: (-_m_index(conversations[name], languages), name)
     )

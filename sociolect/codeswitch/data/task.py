@@ -48,20 +48,20 @@ _NO_PART = -1  # in `RowSources.part`, for a conversation that the split leaves 
 
 
 class SwitchTask:
-    """Hold the language pair, the split, and each part's labelled boundaries.
+    """Hold the data for switch prediction: two languages, a split, and labelled word boundaries.
 
     Args:
         conversations: The corpus. Utterances without language tags are left out, with a warning.
         languages: The pair; by default, the two most used.
-        split: The names of the conversations in some parts.
+        split: The names of the conversations in any of `train`, `val` and `test`.
         split_is_inherited: Whether `split` came with a trained model, and not from the user.
-        per_utterance: How many non-switches the sampled protocol draws from an utterance.
+        per_utterance: How many non-switches to draw from an utterance, when boundaries are sampled.
         stored: The record of a run's corpus, if the run is being evaluated or resumed.
         earlier: The record of the corpus of the model that a new fit starts from, if any.
         fold: The fold to test on, in place of the split.
 
     Attributes:
-        originals: For each conversation, the first that it is a copy of, or else itself.
+        originals: For each conversation, the first that it duplicates, or else itself.
     """
 
     def __init__(
@@ -103,7 +103,7 @@ class SwitchTask:
         self.overlap_warnings = splitter.overlap.overlap_warnings(self.split, "conversation")
 
     def all_boundaries(self, part: str) -> list[Boundary]:
-        """Return all boundaries of `train`, `val` or `test`. A part with no switch is an error."""
+        """Return all word boundaries of `train`, `val` or `test`; raise if none is a switch."""
         names = self.split[part]
         if not names:
             raise SociolectError(
@@ -123,7 +123,12 @@ class SwitchTask:
     def scored_boundaries(
         self, part: str, protocol: EvaluationProtocol, points: Path | None
     ) -> list[Boundary]:
-        """Return the boundaries that a part is scored on, which don't depend on a run's seed."""
+        """Return the word boundaries on which the train, val or test split is scored.
+
+        They are those that the table `points` lists, if it is given. Otherwise the protocol
+        `sampled` takes every switch and a sample of the non-switches, and `every` takes them all.
+        None of this depends on a run's seed.
+        """
         all_boundaries = self.all_boundaries(part)
         if points:
             return read_points(points, all_boundaries, part)
@@ -132,7 +137,10 @@ class SwitchTask:
         return all_boundaries
 
     def sampling_probabilities(self, part: str) -> list[float]:
-        """Return the probability that the sampled protocol chooses each boundary of a part."""
+        """Return the probability that each word boundary of `train`, `val` or `test` is sampled.
+
+        The sample has every switch, and some non-switches from monolingual utterances.
+        """
         return sampling_probabilities(self.all_boundaries(part), self.per_utterance)
 
     def lexicon_for(self, name: str) -> Lexicon:
@@ -172,7 +180,7 @@ class SwitchTask:
         return RowSources("boundaries", {"speakers": people}, conversations, originals, parts)
 
     def rows(self, examples: Iterable[Boundary]) -> Ints:
-        """Find some boundaries' rows in `evidence`."""
+        """Return each given word boundary's index among all the corpus's, as in `self.evidence`."""
         first_row_of = {}
         n_rows = 0
         for name, conversation in self.conversations.items():
@@ -186,7 +194,10 @@ class SwitchTask:
         return np.array(rows, int)
 
     def warnings(self, part: str, examples: Sequence[Boundary]) -> list[str]:
-        """List the reasons to doubt the scores on some of a part's boundaries."""
+        """List warnings about the scores on `examples`, such as too few speakers or leaked data.
+
+        `part` is the split that the examples come from: `train`, `val` or `test`.
+        """
         evidence = self.evidence
         used_rows = np.flatnonzero(evidence.part != _NO_PART)
         words_per_person = evidence.rows_per_person(used_rows, "speakers")
@@ -203,11 +214,11 @@ class SwitchTask:
     def about(
         self, corpus: str, part: str, examples: Sequence[Boundary], listed: bool
     ) -> DataDescription:
-        """Describe the corpus, and how a part's examples were chosen.
+        """Describe for a report the corpus, and how the scored word boundaries were chosen.
 
         Args:
             corpus: The corpus's name.
-            part: The part that is scored.
+            part: The split that is scored, such as `test`.
             examples: The boundaries that it is scored on.
             listed: Whether a table lists the examples.
         """
@@ -243,7 +254,7 @@ class SwitchTask:
 
     @cached_property
     def _lexicons(self) -> tuple[Lexicon, dict[str, Lexicon]]:
-        """Build the full training lexicon, and for each training conversation one without it."""
+        """Return the training lexicon, and each training conversation's out-of-fold lexicon."""
         training_conversations = [self.conversations[name] for name in self.split["train"]]
         return build_out_of_fold_lexicons(training_conversations, self.languages)
 

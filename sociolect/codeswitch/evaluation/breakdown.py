@@ -37,10 +37,13 @@ _KIND_BY_WHAT_FOLLOWS = {
 
 
 class KindScores(NamedTuple):
-    """Holds the size of one kind of boundary, and each model's scores on it.
+    """Hold the counts and each model's scores for one kind of word boundary.
+
+    An example of a kind is "between speakers".
 
     Attributes:
-        conversations: How many have such boundaries. A conversation and its copies count as one.
+        conversations: How many have such boundaries. A conversation and its duplicates count as
+            one.
         models: The estimates, by the model's name and then the score's.
     """
 
@@ -98,13 +101,13 @@ def score_by_boundary_kind(
     kinds: Mapping[str, Mask],
     originals: Mapping[str, str],
 ) -> dict[str, KindScores]:
-    """Score each model on each kind of boundary, with 95% intervals.
+    """Score each model on each kind of word boundary, such as a turn's end, with 95% intervals.
 
     Args:
         examples: The scored boundaries.
         models: Each model's predictions for them, by its name.
         kinds: A mask of the examples for each kind of boundary.
-        originals: What each conversation is a copy of. Copies are resampled together.
+        originals: The conversation that each one duplicates. Duplicates are resampled together.
     """
     results = {}
     for kind, mask in kinds.items():
@@ -136,7 +139,7 @@ def score_ablations(
         examples: The scored boundaries.
         probability: The model's probabilities for them, with its whole input.
         others: Its probabilities under each ablation, by the ablation's name.
-        originals: What each conversation is a copy of. Copies are resampled together.
+        originals: The conversation that each one duplicates. Duplicates are resampled together.
     """
     no_decisions = np.zeros(len(examples), bool)  # average precision needs only probabilities
     scores = {"average_precision": PredictionTable.average_precision}
@@ -157,7 +160,11 @@ def score_ablations(
 def switch_table(
     examples: Sequence[Boundary], guesses: SwitchPredictions, originals: Mapping[str, str]
 ) -> PredictionTable:
-    """Make the table of a model's predictions. A conversation and its copies are one cluster."""
+    """Put a model's switch predictions and their labels in a table for bootstrap scoring.
+
+    `originals` maps each conversation to the one that it duplicates. A conversation and its
+    duplicates are resampled as one cluster.
+    """
     conversation_ids = [example.conversation for example in examples]
     original_ids = {name: originals.get(name, name) for name in conversation_ids}
     cluster_of = name_groups(set(conversation_ids), original_ids)
@@ -171,7 +178,11 @@ def switch_table(
 
 
 def stored_scorer(rows: "DataFrame", folder: Path) -> tuple[Scorer, Ints]:
-    """Make a scorer of the rows of a `predictions.csv`, and count each cluster's switches."""
+    """Return a bootstrap scoring function for a `predictions.csv`, and its switches per cluster.
+
+    A cluster is a group of rows that the bootstrap resamples together, such as a conversation's.
+    `folder` is unused: every task's scorer is given the run's folder.
+    """
     table = PredictionTable(
         label=rows["label"].to_numpy(bool),
         predicted=rows["predicted"].to_numpy(bool),
@@ -215,7 +226,11 @@ def read_breakdown(folder: Path) -> dict[str, KindScores]:
 
 
 def write_families(folder: Path, results: Mapping[str, Ablation]) -> None:
-    """Write `families.json`, with the ablation of each family of history features."""
+    """Write `families.json`, with the effect of removing each family of history features.
+
+    A family is a group of related features of the conversation so far, such as recent switches or
+    turn-taking.
+    """
     entries = {
         family: ESTIMATES.stamped({"fall": _to_stored(ablation.fall), "change": ablation.change})
         for family, ablation in results.items()
@@ -224,7 +239,11 @@ def write_families(folder: Path, results: Mapping[str, Ablation]) -> None:
 
 
 def read_families(folder: Path) -> dict[str, Ablation]:
-    """Read a folder's `families.json`, if it has one, with the most important family first."""
+    """Read the feature ablations in a folder's `families.json`, from the most important.
+
+    Each removes one family of related conversation-history features. Without the file, the result
+    is empty.
+    """
     results = {
         family: Ablation(fall=_from_stored(entry["fall"]), change=entry["change"])
         for family, entry in _read_entries(folder / FAMILIES_FILE).items()
@@ -241,7 +260,7 @@ def _read_entries(path: Path) -> dict[str, Stored]:
 
 
 def _to_stored(estimate: Estimate) -> tuple[float, float, float]:
-    """Return what the files keep of an estimate: its value, and the ends of its interval."""
+    """Convert an estimate to (value, low, high), the form in which the JSON score files keep it."""
     return estimate.value, estimate.low, estimate.high
 
 

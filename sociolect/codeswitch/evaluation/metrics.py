@@ -25,7 +25,8 @@ def switch_scores(
         probability: The probability of a switch.
         label: 1 for a switch.
         mixed: Whether the utterance already mixes languages. `f1_no_shortcut` leaves those examples
-            out: the sampled protocol takes no non-switch from them, so they are easy.
+            out: when boundaries are sampled, no non-switch is drawn from such an utterance, so they
+            are easy.
         threshold: The probability from which a switch is predicted, or else the model's decisions.
     """
     decisions = threshold if isinstance(threshold, Tensor) else probability >= threshold

@@ -28,7 +28,8 @@ class Prediction(NamedTuple):
         probability: The probability of a switch.
         predicted: Whether the model predicts a switch.
         phrases: The top phrases, with their relevance.
-        probability_without: For each top phrase, LIL's estimate of the probability without it.
+        probability_without: For each top phrase, the probability without it, as estimated by the
+            phrase-relevance head (LIL).
     """
 
     window: Window[Boundary]
@@ -50,7 +51,11 @@ class Prediction(NamedTuple):
 def window_predictions(
     batch: "WindowBatch", logits: "Logits", threshold: float
 ) -> list[Prediction]:
-    """Return the prediction for each window of a batch, with its top phrases by LIL's relevance."""
+    """Return a switch prediction for each input of a batch, with its most relevant phrases.
+
+    Relevance comes from the locally interpretable layer (LIL), which estimates the effect of
+    removing each phrase.
+    """
     probabilities, probabilities_without = logits.probabilities()
     predicted = (probabilities >= threshold).tolist()
     relevances = logits.relevance().tolist()
@@ -71,7 +76,7 @@ def window_predictions(
 
 
 def _prediction_row(prediction: Prediction) -> dict[str, object]:
-    """Return a prediction's place, probability, decision and label, under `_COLUMNS`."""
+    """Return a prediction's CSV cells by column: its location, probability, decision and label."""
     boundary = prediction.boundary
     probability = round(prediction.probability, _DECIMALS)
     label = None if boundary.switch is None else int(boundary.switch)
@@ -91,8 +96,8 @@ def write_predictions(
         path: The CSV file.
         predictions: Its rows.
         conversations: The corpus.
-        clusters: For predictions that are scored, the unit that each conversation is resampled
-            in. A conversation and its copies are one unit.
+        clusters: For predictions that are scored, each conversation's bootstrap cluster. A
+            conversation and its duplicates are one cluster.
     """
     utterances = {
         (name, utterance.number): utterance
@@ -116,7 +121,7 @@ def write_predictions(
 
 
 class _WordLanguages(NamedTuple):
-    """Hold the languages of a conversation's words, as indices into the pair, or `NEITHER`.
+    """Hold the language of each word of a conversation: 0, 1, or `NEITHER` of the model's two.
 
     Attributes:
         index_of: Each word's index in the lists, by its utterance and its position there, from 1.
@@ -130,7 +135,7 @@ class _WordLanguages(NamedTuple):
 
 
 class PhraseRecords:
-    """Describe a window model's predictions for `phrases.jsonl`, with their phrases' languages."""
+    """Convert switch predictions to records for `phrases.jsonl`, with their phrases' languages."""
 
     def __init__(self, conversations: Mapping[str, Conversation], languages: Sequence[str]) -> None:
         self.conversations = conversations
@@ -155,7 +160,11 @@ class PhraseRecords:
     def _describe_phrase(
         self, prediction: Prediction, phrase: Phrase, relevance: float
     ) -> dict[str, object]:
-        """Describe a phrase. One in the dialogue gets its language and its distance in words."""
+        """Return one phrase's record for `phrases.jsonl`, with its text and relevance.
+
+        A phrase of the dialogue also gets its language, and its distance in words from the
+        predicted boundary.
+        """
         record = phrase_record(prediction.window, phrase, relevance)
         if not (phrase.utterance and phrase.position):
             return record

@@ -48,7 +48,10 @@ def choose_excerpts(task: SwitchTask) -> list[Excerpt]:
 
 
 def _excerpt_with_most_switches(conversation: Conversation, languages: Sequence[str]) -> _Candidate:
-    """Find a conversation's excerpt with the most switches, of those that start an utterance."""
+    """Return the fixed-length excerpt of a conversation with the most switches, and their count.
+
+    Only excerpts that begin at the start of an utterance are considered.
+    """
     all_boundaries = boundaries(conversation, languages)
     n_words = len(all_boundaries)
     is_switch = [bool(boundary.switch) for boundary in all_boundaries]

@@ -55,12 +55,19 @@ class Explainer(Protocol):
     def reasons(
         self, conversation: Conversation, boundaries: Sequence[Boundary]
     ) -> list[BoundaryRemovals]:
-        """Explain each of some consecutive boundaries, in the quickest way that the model has."""
+        """Return each boundary's switch probability, and its probability without each input.
+
+        The word boundaries must be consecutive. The model uses its quickest method, which may
+        estimate the effect of a removal without running again.
+        """
 
 
 @dataclass
 class StreamExplainer:
-    """Score and explain the predictions of a stream model, or of the trees.
+    """Score and explain the switch predictions of a model that reads a conversation in order.
+
+    That is the causal encoder (the stream model) or the gradient-boosted trees. A chunk is a run of
+    consecutive words that are encoded together.
 
     Attributes:
         model: Returns the probability of a switch after each scored word of some chunks.
@@ -68,7 +75,7 @@ class StreamExplainer:
         lexicon: The training counts behind the history features, if the model has those.
         threshold: The probability from which a switch is predicted.
         mean: The mean in training of each history feature that the model reads.
-        languages: The model's pair.
+        languages: The model's two languages.
     """
 
     model: Callable[[ChunkTensors], Tensor]
@@ -80,7 +87,7 @@ class StreamExplainer:
     removes_phrases: ClassVar[bool] = True
 
     def stream(self, speakers: Mapping[str, Speaker]) -> Stream:
-        """Return an empty stream, for a new conversation between some speakers."""
+        """Return an empty `Stream`, which turns a new conversation's words into model inputs."""
         return Stream(self.reader, self.lexicon, speakers)
 
     def probabilities(
@@ -107,13 +114,21 @@ class StreamExplainer:
         return [probability_at[place] for place in requested_places]
 
     def removals(self, conversation: Conversation, boundary: Boundary) -> list[Removal]:
-        """Predict at a boundary without each recent phrase, attribute and fact of the history."""
+        """Predict a switch at one word boundary again, with each input removed in turn.
+
+        The inputs are the recent phrases, the speakers' attributes, and the sets of
+        conversation-history features.
+        """
         return self._removals_by_boundary(conversation, [boundary])[0]
 
     def reasons(
         self, conversation: Conversation, boundaries: Sequence[Boundary]
     ) -> list[BoundaryRemovals]:
-        """Explain some consecutive boundaries, by really removing each of the model's inputs."""
+        """Return each boundary's switch probability, and its probability without each input.
+
+        The word boundaries must be consecutive. Each input is really removed, and the model run
+        again.
+        """
         probabilities = self.probabilities(conversation, boundaries)
         removals = self._removals_by_boundary(conversation, boundaries)
         return list(map(BoundaryRemovals, probabilities, removals))
@@ -136,7 +151,12 @@ class StreamExplainer:
 
     @torch.inference_mode()
     def _score(self, chunks: Sequence[Chunk], columns_at_mean: Sequence[int] = ()) -> list[float]:
-        """Predict after each scored word, with some history features set to their training mean."""
+        """Return the probability of a switch after each scored word of some chunks.
+
+        A chunk is a run of words that are encoded together. The model predicts a switch after its
+        scored words, and the others are only context. The conversation-history features in
+        `columns_at_mean` are set to their training mean.
+        """
         probabilities = []
         for batch in in_batches(chunks, BATCH_SIZE):
             tensors = ChunkTensors.of(batch, self.reader).with_columns_at_mean(
@@ -148,7 +168,10 @@ class StreamExplainer:
 
 @dataclass
 class WindowExplainer:
-    """Score and explain the predictions of a window model.
+    """Score and explain the switch predictions of a model that reads one window per prediction.
+
+    A window is the model's input for one prediction: the recent dialogue, and any prompt that
+    describes its speakers.
 
     Attributes:
         model: Returns a batch's logits.
@@ -171,7 +194,10 @@ class WindowExplainer:
         return [float(row[SWITCH_CLASS]) for row in class_probabilities]
 
     def removals(self, conversation: Conversation, boundary: Boundary) -> list[Removal]:
-        """Predict at a boundary without each phrase of its window, and add LIL's estimates."""
+        """Predict a switch at one word boundary again, with each input phrase removed in turn.
+
+        Each result also has the estimate of that probability by the phrase-relevance head (LIL).
+        """
         windows, encoder = self.make_windows({conversation.id: conversation})
         ablation = remove_each_phrase(self.model, windows[boundary], encoder)
         return _phrase_removals(
@@ -184,7 +210,10 @@ class WindowExplainer:
     def reasons(
         self, conversation: Conversation, boundaries: Sequence[Boundary]
     ) -> list[BoundaryRemovals]:
-        """Explain some boundaries by LIL's estimates, without really removing any phrase."""
+        """Return each boundary's switch probability, and an estimate of it without each phrase.
+
+        The estimates come from the phrase-relevance head (LIL). No phrase is really removed.
+        """
         windows, encoder = self.make_windows({conversation.id: conversation})
         reasons = []
         for batch in in_batches(boundaries, BATCH_SIZE):
@@ -194,7 +223,10 @@ class WindowExplainer:
 
     @torch.inference_mode()
     def _estimate_reasons(self, batch: WindowBatch) -> list[BoundaryRemovals]:
-        """Explain each window of a batch by LIL's estimates, in one forward pass."""
+        """Return each input's switch probability, and an estimate of it without each phrase.
+
+        The estimates come from the phrase-relevance head (LIL), in one forward pass over the batch.
+        """
         probabilities, lil_estimates = self.model(batch).probabilities()
         reasons = []
         for window, phrases, probability, estimates in zip(
@@ -217,7 +249,11 @@ def _phrase_removals(
     probabilities: Sequence[float],
     estimates: Sequence[float],
 ) -> list[Removal]:
-    """Pair each phrase with the probability without it. Any padding of the numbers is ignored."""
+    """Pair each phrase of a model's input with the probability of a switch without that phrase.
+
+    `estimates` are the phrase-relevance head's (LIL's) estimates of `probabilities`. Any padding
+    past the last phrase is ignored.
+    """
     return [
         Removal(
             text=phrase_text(window, phrase),

@@ -38,7 +38,8 @@ class SwitchExplanation(Explanation):
         boundary: The boundary that is explained.
         probabilities: The probability of a switch at it, and at each boundary around it.
         threshold: The probability from which a switch is predicted.
-        removals: Each phrase, attribute and fact of the history, and the probability without it.
+        removals: Each phrase, speaker attribute and set of conversation-history features, and the
+            probability without it.
     """
 
     key = (
@@ -70,9 +71,11 @@ class SwitchExplanation(Explanation):
 
     @property
     def history(self) -> "DataFrame":
-        """Tabulate each conversation-history fact's effect on the prediction, by feature family.
+        """Tabulate what each fact about the conversation so far adds to the switch probability.
 
-        The table is empty for a window model, which uses no history features.
+        A fact is a set of conversation-history features that measure one thing, such as the
+        speaker's recent switches. Each row names the fact's broader family too. The table is empty
+        for a model that reads only a window of text, and no such features.
         """
         facts = [attribution for attribution in self.attributions if attribution.family]
         return self._to_frame(facts, ("text", "family"))
@@ -112,7 +115,11 @@ class SwitchExplanation(Explanation):
         return [*lines, Text(f"\n{legend}\n\n{self!r}")]
 
     def _colour_word(self, word: str, boundary: Boundary) -> Text:
-        """Colour a word by the probability of a switch after it, and add the legend's marks."""
+        """Colour a word by the probability of a switch after it, and add the legend's marks.
+
+        They show a probability that reaches the threshold, the explained boundary (<), and a real
+        switch (|).
+        """
         probability = self.probabilities[boundary]
         shades = (style for share, style in _SHADES if probability >= share * self.threshold)
         text = Text().append(printable(word), next(shades, ""))
@@ -141,7 +148,7 @@ def explain(
     Args:
         explainer: The model.
         conversation: The conversation.
-        languages: The model's pair.
+        languages: The model's two languages.
         at: `U:W` for the boundary after word W of utterance U; `U` for that utterance's likeliest
             switch; or None for the whole conversation's.
     """
@@ -171,7 +178,10 @@ def explain(
 def _boundaries_at(
     conversation: Conversation, boundaries: Sequence[Boundary], at: str
 ) -> list[Boundary]:
-    """Return the one boundary that `U:W` names, or all the boundaries of utterance `U`."""
+    """Return the word boundaries that `at` selects.
+
+    `U:W` selects the one after word W of utterance U, and `U` all those of that utterance.
+    """
     utterance, word = parse_utterance_and_word(at)
     in_utterance = [boundary for boundary in boundaries if boundary.utterance == utterance]
     if not in_utterance:

@@ -46,10 +46,13 @@ FAMILIES = {
 class BoundaryHistory(NamedTuple):
     """Hold a boundary's history features, with the names and words needed to describe them.
 
+    The history features are numbers that describe the conversation so far, such as recent switch
+    rates.
+
     Attributes:
         partner: Who spoke before the speaker; empty if nobody has.
         words: The utterance so far.
-        languages: The model's pair.
+        languages: The model's two languages.
     """
 
     features: Features
@@ -87,10 +90,13 @@ class BoundaryHistory(NamedTuple):
 
 
 class Fact(NamedTuple):
-    """A fact is a set of features that measure one thing, over several spans or in several ways.
+    """A fact is a set of conversation-history features that an explanation removes together.
+
+    They measure one thing, such as the speaker's recent switches, at several timescales or in
+    several ways.
 
     Attributes:
-        features: Their names, without the span that follows a slash.
+        features: Their names, without the timescale that follows a slash.
         describe: Returns the fact's sentence at a boundary, which states its simplest feature.
     """
 
@@ -100,7 +106,7 @@ class Fact(NamedTuple):
     describe: Callable[[BoundaryHistory], str]
 
     def columns(self, n_features: int = len(HISTORY_FEATURE_NAMES)) -> list[int]:
-        """List the fact's columns, for a model that reads the first `n_features` features."""
+        """List the column indices of this set of features, among the first `n_features` columns."""
         columns = []
         for column, name in enumerate(HISTORY_FEATURE_NAMES[:n_features]):
             name_without_span, _, _ = name.partition("/")
@@ -110,7 +116,11 @@ class Fact(NamedTuple):
 
 
 def family_columns(n_features: int) -> dict[str, list[int]]:
-    """List each family's columns, for a model that reads the first `n_features` features."""
+    """Map each family of features to its column indices, among the first `n_features` columns.
+
+    A family is a group of related features of the conversation so far, such as recent switches or
+    turn-taking.
+    """
     columns: dict[str, list[int]] = {family: [] for family in FAMILIES}
     for fact in FACTS:
         columns[fact.family] += fact.columns(n_features)
@@ -122,7 +132,7 @@ def _format_times(count: int) -> str:
 
 
 def _format_word_count(scene: BoundaryHistory, feature: str) -> str:
-    """Write a feature's number of words, with "or more" if it has reached the history's limit."""
+    """Format a word-count feature, as "12 words", adding "or more" if it has reached its cap."""
     n_words = scene.as_count(feature)
     text = format_count(n_words, "word")
     return f"{text} or more" if n_words == MAX_HISTORY_COUNT else text
@@ -161,6 +171,8 @@ def _describe_training_rate(scene: BoundaryHistory, event: str, feature: str) ->
     """Say how often an event follows the last words in the training data.
 
     It quotes the longest n-gram seen in training, since an unseen one backs off to that rate.
+    `event` is the event's wording, such as "an utterance ends after", and `feature` names the
+    feature that holds its rate.
     """
     ngram = "a word"
     for n_words in range(_LONGEST_NGRAM, 0, -1):

@@ -15,14 +15,25 @@ _RECENT_WORDS = 40  # before a boundary; a model with a history is explained by 
 
 
 class ChunkScorer(Protocol):
-    """A chunk scorer is a stream model or the trees, as a function of chunks."""
+    """A chunk scorer is a function that predicts switches for chunks, or runs of words.
+
+    It wraps the causal encoder (the stream model) or the gradient-boosted trees.
+    """
 
     def __call__(self, chunks: Sequence[Chunk], columns_at_mean: Sequence[int] = ()) -> list[float]:
-        """Predict after each scored word, with some history features set to their training mean."""
+        """Return the probability of a switch after each scored word of some chunks.
+
+        A chunk is a run of words that are encoded together. The model predicts a switch after its
+        scored words, and the others are only context. The conversation-history features in
+        `columns_at_mean` are set to their training mean.
+        """
 
 
 class Removal(NamedTuple):
-    """Hold the probability of a switch without one phrase, attribute or fact of the history.
+    """Hold the probability of a switch after one of the model's inputs is removed.
+
+    The input is a phrase, a speaker attribute, or a fact: a set of related conversation-history
+    features.
 
     Attributes:
         text: What was removed, in words.
@@ -30,8 +41,8 @@ class Removal(NamedTuple):
         speaker: Whom it describes, or who said it.
         attribute: The attribute that it states, if it is in a prompt.
         utterance: The number of its utterance, if it is in the dialogue.
-        estimate: LIL's estimate of `probability`, for a window model.
-        family: Its family, if it is a fact of the history.
+        estimate: The estimate of `probability` by the phrase-relevance head (LIL), if there is one.
+        family: Its broader group of features, such as turn-taking, if it is a fact.
     """
 
     text: str
@@ -78,15 +89,18 @@ def stream_removals(
     n_features: int,
     languages: Sequence[str],
 ) -> list[list[Removal]]:
-    """Predict at each boundary without each attribute, fact of the history, and recent phrase.
+    """Predict a switch at each word boundary again, with each input removed in turn.
+
+    The inputs are the speakers' attributes, the sets of conversation-history features, and the
+    recent phrases. The result has a list for each boundary.
 
     Args:
-        stream: An empty stream.
+        stream: Turns words into the model's input. It must have read none yet.
         conversation: The whole conversation.
         boundaries: Consecutive boundaries of that conversation.
         score: The model.
         n_features: How many history features the model reads.
-        languages: The model's pair.
+        languages: The model's two languages.
     """
     # Every index here counts the conversation's words. A boundary has that of the word before it.
     places = list(word_places(conversation.utterances))
@@ -131,10 +145,11 @@ def stream_removals(
 def _phrases_starting_at(
     words: Sequence[SpokenWord], start: int
 ) -> Iterator[tuple[int, list[SpokenWord]]]:
-    """Yield the end of each phrase that starts at a word, with the later words that it explains.
+    """Yield (end index, later words) for each removable phrase that starts at word `start`.
 
-    A phrase has `PHRASE_WORDS` words, or else is a whole utterance. An utterance's first few words
-    are the whole of it only until it goes on, so they explain no later word.
+    The later words are those after which to predict again without the phrase. A phrase has
+    `PHRASE_WORDS` words, or else is a whole utterance. An utterance's first few words are the whole
+    of it only until it goes on, so they come with no later words.
     """
     opens_utterance = words[start].opens
     last_stop = min(start + PHRASE_WORDS, len(words))
@@ -153,7 +168,11 @@ def _phrases_starting_at(
 
 
 def _score_only_last_words(chunks: Sequence[Chunk], n_words: int) -> list[Chunk]:
-    """Keep the chunks that score the last `n_words` words, and make them score no others."""
+    """Cut down some chunks so that a switch is predicted after only the last `n_words` words.
+
+    A chunk is a run of consecutive words that are encoded together. Chunks that predict after none
+    of those words are dropped.
+    """
     last_first = []
     n_words_left = n_words
     for chunk in reversed(chunks):
@@ -173,7 +192,11 @@ def _scenes(
     last_words: Sequence[Word],
     languages: Sequence[str],
 ) -> list[BoundaryHistory]:
-    """Collect what it takes to describe each boundary's history, given the word before each."""
+    """Collect each word boundary's history features, speakers and utterance so far.
+
+    Explanations need these to put the features into sentences. `last_words` has the model's input
+    for the word before each boundary.
+    """
     words_of = {utterance.number: utterance.words for utterance in conversation.utterances}
     scenes = []
     for boundary, last_word in zip(boundaries, last_words, strict=True):
@@ -188,9 +211,10 @@ def _scenes(
 def _remove_facts(
     scenes: Sequence[BoundaryHistory], chunks: Sequence[Chunk], score: ChunkScorer, n_features: int
 ) -> Iterator[tuple[int, Removal]]:
-    """Set each fact's features to their mean in turn, and yield each scored word's removal.
+    """Ablate each set of conversation-history features in turn, by setting it to its mean.
 
-    Each removal comes after the index of its word among the scored words.
+    Yield (index, removal) for each set and each word after which a switch is predicted. The index
+    counts those words, and the removal has the probability without the set.
     """
     for fact in FACTS:
         columns = fact.columns(n_features)
@@ -207,10 +231,10 @@ def _remove_facts(
 def _remove_attributes(
     prompts: Mapping[str, Passage], chunks: Sequence[Chunk], score: ChunkScorer
 ) -> Iterator[tuple[int, Removal]]:
-    """Cut each attribute from each prompt in turn, and yield the removals of the words it affects.
+    """Cut each attribute from each speaker's description in turn, and predict switches again.
 
-    Those are the scored words whose speaker or partner the prompt describes. Each removal comes
-    after the index of its word among the scored words.
+    Yield (index, removal) for each predicted word whose speaker, or previous speaker, is the one
+    described. The index counts all the words after which a switch is predicted.
     """
     scored_words = _scored_words(chunks)
     speakers = dict.fromkeys(code for word in scored_words for code in word.people)
@@ -228,7 +252,7 @@ def _remove_attributes(
 
 
 def _replace_prompt(chunk: Chunk, speaker: str, new_prompt: str) -> Chunk:
-    """Return a copy of a chunk in which one speaker has another prompt."""
+    """Copy a chunk (a run of input words), with `new_prompt` as one speaker's description."""
     words = []
     for word in chunk.words:
         prompts = tuple(

@@ -25,6 +25,9 @@ NO_TOKEN = -1  # pads a prompt, and follows the last word of a chunk
 class ChunkTensors(NamedTuple):
     """Hold several chunks as tensors, padded at the end. Words are numbered across the chunks.
 
+    A chunk is a run of words that are encoded together. The model predicts a switch after its
+    scored words, and the others are only context.
+
     Attributes:
         tokens: Token ids, (chunks, tokens).
         ends: The index of each word's last token in the flattened `tokens`, (words,).
@@ -44,7 +47,7 @@ class ChunkTensors(NamedTuple):
 
     @classmethod
     def of(cls, chunks: Sequence[Chunk], reader: StreamReader) -> Self:
-        """Convert some chunks to padded tensors."""
+        """Convert some chunks (runs of words that are encoded together) to padded tensors."""
         token_rows = []
         for chunk in chunks:
             tokens = [token for word in chunk.words for token in word.tokens]
@@ -104,12 +107,14 @@ def _pad_prompts(prompts: Sequence[str], reader: StreamReader) -> Tensor:
 
 
 class LabelledChunk(NamedTuple):
-    """Hold a chunk with its training targets. Each list has an entry for each scored boundary.
+    """Hold a chunk (a run of input words) with its training targets.
+
+    Each list has an entry for each word boundary at which the chunk predicts a switch.
 
     Attributes:
         surroundings: What the transcript shows around the boundary, including its label.
-        weights: Its weight under the sampled protocol.
-        examples: The protocol's examples at it: none, one, or more if a table repeats it.
+        weights: Its weight, in proportion to its probability of being sampled as an example.
+        examples: The evaluation examples at it: none, one, or more if a table repeats it.
     """
 
     chunk: Chunk
@@ -127,16 +132,16 @@ def labelled_chunks(
     examples: Iterable[Boundary] = (),
     slide: bool = True,
 ) -> Iterator[LabelledChunk]:
-    """Read some conversations into chunks, and label each boundary.
+    """Cut conversations into chunks of words for the encoder, and label each word boundary.
 
     Args:
         reader: Turns words into chunks.
         conversations: The conversations, in the order of `chances`.
         lexicon_for: Returns the lexicon for a conversation's history, given its name.
-        languages: The pair.
+        languages: The model's two languages.
         chances: For each boundary, a number in proportion to its probability of being sampled.
-        examples: The boundaries that the protocol scores.
-        slide: As for `Stream`.
+        examples: The boundaries that are evaluated.
+        slide: With a limit on context, give each utterance all that is allowed, as in `Stream`.
     """
     examples_at = defaultdict(list)
     for example in examples:
@@ -156,7 +161,11 @@ def labelled_chunks(
 
 
 class FeatureRows(NamedTuple):
-    """Hold each scored boundary's history features, label and weight, for the trees to learn."""
+    """Hold the training data of the gradient-boosted trees, with a row for each word boundary.
+
+    A row has the conversation-history features, the switch label, and a weight in proportion to the
+    boundary's probability of being sampled.
+    """
 
     features: Features
     switch: NDArray[np.bool_]
@@ -164,7 +173,9 @@ class FeatureRows(NamedTuple):
 
     @classmethod
     def of(cls, chunks: Iterable[LabelledChunk], boundaries: int) -> Self:
-        """Collect the rows of labelled chunks one chunk at a time, which saves memory.
+        """Collect each word boundary's features, label and weight from labelled runs of words.
+
+        The runs (chunks) are read one at a time, which saves memory.
 
         Args:
             chunks: The labelled chunks.
@@ -183,15 +194,18 @@ class FeatureRows(NamedTuple):
 
 
 class StreamBatch(NamedTuple):
-    """Hold padded chunks with their labels. Each tensor but `rows` has a row for each boundary.
+    """Hold a batch of padded chunks (runs of input words), with their labels.
+
+    Each tensor but `rows` has a row for each word boundary at which a switch is predicted.
 
     Attributes:
         switch: Each boundary's label.
         mixed: Whether the utterance already mixes languages.
-        weight: In proportion to the probability of being sampled; 1 on average over a part.
-        side: The classes of the side tasks, (boundaries, 3): the word's language, the next word's
-            language, and what follows the boundary.
-        examples: The boundaries that the protocol scores. Their labels may come from a table.
+        weight: In proportion to the probability of being sampled; 1 on average over the train, val
+            or test split.
+        side: The classes of the auxiliary tasks, (boundaries, 3): the word's language, the next
+            word's language, and what follows the boundary.
+        examples: The boundaries that are evaluated. Their labels may come from a table.
         rows: Each example's row among the boundaries.
         next_tokens: The next word's first token, or `NO_TOKEN` at a chunk's end.
     """
@@ -234,7 +248,11 @@ class StreamBatch(NamedTuple):
 
 
 def following_tokens(chunk: Chunk, reader: StreamReader) -> list[int]:
-    """Return the next word's first token for each scored word, and `NO_TOKEN` for the last."""
+    """Return next-word prediction targets: the first token of the word after each scored word.
+
+    A chunk is a run of words that are encoded together. The model predicts a switch after its
+    scored words, and the others are only context. The last word's target is `NO_TOKEN`.
+    """
     tokens = []
     for next_word in chunk.scored_words[1:]:
         starts_with_marker = next_word.tokens[0] in reader.markers

@@ -26,11 +26,14 @@ _INITIAL_WEIGHT_SCALE = 0.3  # `NextWords` starts with this multiple of each tok
 
 
 class StreamLogits(NamedTuple):
-    """Hold the stream network's outputs for each scored word.
+    """Hold the causal switch network's outputs at each word boundary that it predicts.
+
+    A protocol says which word boundaries count: `sampled` takes every switch and a sample of the
+    non-switches, and `every` takes them all. There is a logit for each.
 
     Attributes:
         heads: Each head's switch logits, (heads, boundaries, protocols).
-        side: The side tasks' logits, (boundaries, classes, tasks).
+        side: The auxiliary tasks' logits, (boundaries, classes, tasks).
         states: The encoder's state at the word's last token, (boundaries, width).
         outcomes: From joint heads, the logits of no switch and of a switch with each thing that may
             follow, (heads, boundaries, protocols, 2, 3).
@@ -46,8 +49,8 @@ class StreamNetwork(nn.Module):
     """Predict a switch after each word, from the encoder's state at the word's last token.
 
     A *hint* is added to that token's embedding: a projection of the history features, and of the
-    prompts about the speaker and the partner. A second head reads the history alone. It overfits
-    less, and the mean of the two heads beats either.
+    prompts that describe the speaker and the previous speaker. A second head reads the history
+    alone. It overfits less, and the mean of the two heads beats either.
 
     Args:
         encoder: An encoder that accepts a causal mask.
@@ -98,7 +101,11 @@ class StreamNetwork(nn.Module):
         self.spread.copy_(standard_deviation.clamp(min=_MIN_FEATURE_SCALE))
 
     def forward(self, chunks: ChunkTensors) -> StreamLogits:
-        """Compute the logits after each scored word of some chunks, in float32."""
+        """Compute the switch and auxiliary logits after each scored word, in float32.
+
+        A chunk is a run of words that are encoded together. The model predicts a switch after its
+        scored words, and the others are only context.
+        """
         n_features = len(self.mean)
         features = self.dropout((chunks.features[:, :n_features] - self.mean) / self.spread)
         states = self._scored_word_states(chunks, features)
@@ -123,7 +130,11 @@ class StreamNetwork(nn.Module):
         return cast(nn.Embedding, self.encoder.get_input_embeddings())
 
     def _scored_word_states(self, chunks: ChunkTensors, features: Tensor) -> Tensor:
-        """Add each word's hint to its last token, encode, and return the scored words' states."""
+        """Run the encoder, and return its state at each word after which a switch is predicted.
+
+        First, a projection of the history features and the speakers' descriptions is added to the
+        embedding of each word's last token.
+        """
         prompt_vectors = self._encode_prompts(chunks.prompts)
         word_prompts = prompt_vectors[chunks.people].flatten(1)  # (words, 2 × width)
         hints = _HINT_SCALE * self.hint(torch.cat([features, word_prompts], dim=1))
@@ -142,9 +153,10 @@ class StreamNetwork(nn.Module):
         return states
 
     def _encode_prompts(self, prompts: Tensor) -> Tensor:
-        """Return a row of zeros for no prompt, and then each prompt's normalised mean state.
+        """Embed each speaker description (prompt) as the normalised mean of its encoder states.
 
-        Each prompt is read alone, in both directions.
+        Row 0 of the result is zeros, and stands for no prompt. Each prompt is read alone, with
+        bidirectional attention.
         """
         no_prompt = self.mean.new_zeros(1, self.encoder.config.hidden_size)
         if not len(prompts):
@@ -190,14 +202,18 @@ def _make_head(n_inputs: int, n_outputs: int, dropout: float) -> nn.Module:
 def stream_loss(
     logits: StreamLogits, switch: Tensor, weight: Tensor, side: Tensor, side_weight: float
 ) -> Tensor:
-    """Sum each head's cross-entropy in each protocol and the side tasks', as a mean per boundary.
+    """Return the switch loss plus the weighted auxiliary loss, as a mean per word boundary.
+
+    The switch loss sums the cross-entropy of each head's two outputs: one weighted as if
+    non-switches were subsampled, and one that counts every boundary equally.
 
     Args:
         logits: The network's outputs for a batch.
         switch: The labels, (boundaries,).
-        weight: Each boundary's weight under the sampled protocol; 1 on average.
-        side: The side tasks' classes, (boundaries, 3).
-        side_weight: The weight of the side tasks' mean loss.
+        weight: Each boundary's weight for the first output, in proportion to its probability of
+            being sampled; 1 on average.
+        side: The auxiliary tasks' classes, (boundaries, 3).
+        side_weight: The weight of the auxiliary tasks' mean loss.
     """
     # In either case, the losses are (heads, boundaries, protocols).
     if logits.outcomes is None:
@@ -214,7 +230,7 @@ def stream_loss(
 
 
 class NextWords(nn.Module):
-    """Predict the next word's first token, as a side task.
+    """Predict the next word's first token, as an auxiliary task.
 
     Attributes:
         common: The commonest tokens, which are the classes from 1. All other tokens are class 0.

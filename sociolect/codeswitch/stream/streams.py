@@ -39,8 +39,8 @@ class Word(NamedTuple):
     Attributes:
         tokens: The word's token ids. A marker comes first if the word opens an utterance.
         features: The history features after the word.
-        people: The ids of its speaker and of the partner.
-        prompts: The prompts about those two, each of which may be empty.
+        people: The ids of its speaker and of the partner, who spoke before.
+        prompts: The descriptions of those two people, each of which may be empty.
     """
 
     tokens: tuple[int, ...]
@@ -62,7 +62,7 @@ class Chunk:
 
     @property
     def scored_words(self) -> list[Word]:
-        """Return the words whose boundaries are scored."""
+        """Return the words after which a switch is predicted. Earlier ones are only context."""
         return self.words[len(self.words) - self.scored :]
 
 
@@ -82,6 +82,8 @@ def spoken_words(utterances: Iterable[Utterance]) -> Iterator[SpokenWord]:
 
 class StreamReader:
     """Hold the tokenizer and the settings with which a run turns words into chunks.
+
+    A chunk is a run of consecutive words that are encoded together.
 
     Args:
         tokenizer: The encoder's, with the utterance markers. Without one, as for the trees, every
@@ -130,7 +132,7 @@ class StreamReader:
 
 
 def _find_markers(tokenizer: PreTrainedTokenizerBase) -> Markers:
-    """Look up the ids of the two markers, and raise an error if the tokenizer lacks one."""
+    """Return the ids of the end-of-utterance and end-of-turn tokens; raise if one is missing."""
     markers = [END_OF_UTTERANCE, END_OF_TURN]
     added_vocabulary = tokenizer.get_added_vocab()
     if not all(marker in added_vocabulary for marker in markers):
@@ -142,7 +144,9 @@ def _find_markers(tokenizer: PreTrainedTokenizerBase) -> Markers:
 
 
 class Stream:
-    """Follow one conversation word by word, and build its chunks, for batches and for live use.
+    """Turn one conversation into a switch model's input word by word, for batches or live use.
+
+    The input is a series of chunks, each a run of words that are encoded together.
 
     Args:
         reader: Turns words into chunks as the run was trained to read them.
@@ -174,7 +178,7 @@ class Stream:
         self._reset()
 
     def add(self, word: SpokenWord) -> Chunk:
-        """Add the next word, and return the chunk that now ends with it."""
+        """Add the next word, and return the chunk (run of input words) that now ends with it."""
         context = self.reader.context
         if context is not None:
             if word.opens:
@@ -187,7 +191,10 @@ class Stream:
         return self.chunk
 
     def read(self, words: Iterable[SpokenWord]) -> list[Chunk]:
-        """Add some words, and return the distinct chunks that score them, in order."""
+        """Add some words, and return in order the chunks that predict a switch after them.
+
+        A chunk is a run of consecutive words that are encoded together. Each is returned once.
+        """
         return list(dict.fromkeys(map(self.add, words)))
 
     def copy(self) -> Self:
@@ -200,7 +207,7 @@ class Stream:
         return other
 
     def _reset(self) -> None:
-        """Forget all the words so far. The prompts stay, with the order in which people spoke."""
+        """Forget all the words so far, but keep the speakers' descriptions and speaking order."""
         self.chunk = Chunk([])
         self.speaker = ""
         self.partner = ""
@@ -208,14 +215,14 @@ class Stream:
         self._history = History(self.lexicon) if self.lexicon else None
 
     def _forget_old_utterances(self) -> None:
-        """Start again without the oldest utterance or, if the context doesn't slide, with none."""
+        """Rebuild the context without its oldest utterance, or empty it if `slide` is off."""
         self._recent_utterances = self._recent_utterances[1:] if self._slide else []
         self._reset()
         for word in chain.from_iterable(self._recent_utterances):
             self._append(word)
 
     def _append(self, word: SpokenWord) -> None:
-        """Put a word at the end of the history and of the chunk, but don't mark it as scored."""
+        """Add a word to the history features and the encoder's input, as context only."""
         reader = self.reader
         speaker, text, opens_utterance = word
         is_new_turn = speaker != self.speaker
@@ -244,7 +251,7 @@ class Stream:
         self._n_chunk_tokens += len(tokens)
 
     def _start_next_chunk(self) -> None:
-        """Start a chunk that opens with the last words of the full one, as context."""
+        """Start a chunk of encoder input, which repeats the full one's last words as context."""
         overlap = _last_words(self.chunk.words, _OVERLAP_SHARE * self.reader.max_tokens)
         self.chunk = Chunk(overlap)
         self._n_chunk_tokens = 1 + sum(len(word.tokens) for word in overlap)

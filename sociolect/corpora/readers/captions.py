@@ -57,7 +57,7 @@ class _Cue(NamedTuple):
 
 
 class _SpeakerText(NamedTuple):
-    """One speaker's part of a cue. The speaker is empty if the cue doesn't say that she changes."""
+    """One speaker's text within a caption. `speaker` is empty if no change is marked."""
 
     speaker: str
     text: str
@@ -175,7 +175,10 @@ def _lines_without_markup(payload: str) -> list[str]:
 
 
 def _split_by_speaker(payloads: Sequence[str]) -> list[list[_SpeakerText]]:
-    """Split each cue among its speakers: by voice tags if the file has any, and else by labels."""
+    """Split each caption's text by speaker.
+
+    WebVTT voice tags are used if the file has any, and otherwise labels such as "Ana:".
+    """
     parts_by_cue = [_split_at_voice_tags(payload) for payload in payloads]
     if any(part.speaker for parts in parts_by_cue for part in parts):
         return parts_by_cue

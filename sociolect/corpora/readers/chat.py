@@ -82,7 +82,10 @@ class _UtteranceTiers:
 
 @dataclass
 class _Headers:
-    """The contents of a CHAT file's headers. `clues` has each participant's name and role."""
+    """The contents of a CHAT file's headers.
+
+    `clues` has each participant's name and role, for recognising the person in other transcripts.
+    """
 
     languages: tuple[str, ...] = ()
     speakers: dict[str, Speaker] = field(default_factory=dict)
@@ -127,7 +130,10 @@ def read_chat(path: Path, reading: Reading) -> Conversation:
 
 
 def part_of_speech(morphology: str) -> str:
-    """Return the part of speech in a word's %mor item, as "n|dog-PL", or %aut, as "dog.N.PL"."""
+    """Return the part of speech in a word's item on a CHAT morphology tier, or "" if none.
+
+    The item is from %mor, as "n|dog-PL", or from %aut, as "dog.N.PL".
+    """
     match = _PART_OF_SPEECH.search(morphology)
     if not match:
         return ""

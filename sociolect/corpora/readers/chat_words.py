@@ -127,7 +127,7 @@ def parse_main_tier(
 
 
 def has_language_marker(text: str) -> bool:
-    """Return whether a main tier gives any word's language, by `@s` or by a precode."""
+    """Return whether a CHAT main tier marks a language, by `@s` or a precode like "[- spa]"."""
     return "@s" in text.lower() or bool(_LANGUAGE_PRECODE.search(text))
 
 
@@ -146,7 +146,7 @@ def retraced_word_mask(text: str) -> list[bool]:
 
 
 def _without_codes(text: str) -> str:
-    """Remove a tier's codes and time bullets.
+    """Remove the bracketed codes and the time bullets (timestamps) from a CHAT main tier.
 
     A retrace code becomes `RETRACE_MARK`, and a language code moves onto its words.
     """
@@ -181,7 +181,10 @@ def _copy_language_codes_to_words(text: str) -> str:
 
 
 def _codes_with_scopes(items: Sequence[str]) -> Iterator[tuple[str, range]]:
-    """Yield each code of a tier with the indices of its scope: the word or the "<…>" before it."""
+    """Yield each bracketed code of a CHAT main tier, with the range of `items` it applies to.
+
+    That is the word, or the "<…>" group, before the code.
+    """
     open_group_starts: list[int] = []
     scope = range(0)
     for index, item in enumerate(items):
@@ -241,7 +244,10 @@ def _language_marker(token: str) -> str:
 
 
 def _tag_from_marker(marker: str, default_language: str, languages: tuple[str, ...]) -> str:
-    """Return the language that a marker gives. A bare "s" means the file's other language."""
+    """Return the language that a word's CHAT `@s` marker gives, such as "eng" for "s:eng".
+
+    A bare "s" means the first of `languages` that isn't the default, and no marker the default.
+    """
     if not marker:
         return default_language
     if marker == "s":

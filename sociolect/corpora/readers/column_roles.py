@@ -27,7 +27,7 @@ _PERSONAL_COLUMNS = (*_DEMOGRAPHIC_COLUMNS, PERSON)
 
 @dataclass(frozen=True)
 class ColumnRoles:
-    """What each custom column of a corpus's tables describes.
+    """Which of a corpus table's user-defined columns are annotations, and which attributes.
 
     Attributes:
         annotations: The columns whose cell every row keeps, in the tables' order.
@@ -52,7 +52,10 @@ class ColumnRoles:
 
 
 def assign_column_roles(tables: Sequence[ParsedTable]) -> ColumnRoles:
-    """Sort the custom columns of a corpus's tables into annotations and speaker attributes."""
+    """Classify the tables' user-defined columns as annotations or as speaker attributes.
+
+    A column that varies within one speaker in a conversation is an annotation.
+    """
     columns = list(dict.fromkeys(name for table in tables for name in table.custom_columns))
     annotation_names = _columns_varying_within_a_speaker(tables, columns) | {GAP, *_WORD_COLUMNS}
     annotations = [
@@ -73,7 +76,10 @@ def assign_column_roles(tables: Sequence[ParsedTable]) -> ColumnRoles:
 def conversation_columns(
     speaker_attributes_by_conversation: Iterable[Mapping[str, Mapping[str, str]]],
 ) -> set[str]:
-    """Return the attributes that have one value in each conversation, and so describe it too."""
+    """Return the attributes on which each conversation's speakers always agree.
+
+    These describe the conversation too. Age, gender, sex and `person` are never among them.
+    """
     columns: set[str] = set()
     speaker_level_columns = set(_PERSONAL_COLUMNS)
     for attributes_by_speaker in speaker_attributes_by_conversation:
@@ -103,7 +109,10 @@ def _columns_varying_within_a_speaker(
 def _speakers_with_different_rows(
     tables: Sequence[ParsedTable],
 ) -> Iterator[tuple[ParsedTable, str, Mapping[CustomCells, int]]]:
-    """Yield the table, id and rows of each speaker whose custom cells aren't always the same."""
+    """Yield (table, speaker id, rows) for each speaker whose user-defined columns vary.
+
+    `rows` maps each distinct set of those cells, in one conversation, to its first line number.
+    """
     for table in tables:
         for conversation in table.conversations:
             for speaker, rows in conversation.rows_by_speaker.items():
@@ -133,7 +142,10 @@ def _distinct_values(
 
 
 def _normalised_values(column: str, cell: str) -> list[str]:
-    """Return [the cell's standard spelling], so that "F" and "female" agree; or [] if missing."""
+    """Return a list of a cell's one normalised value, or [] if the value is missing.
+
+    Normalising makes spellings such as "F" and "female" agree.
+    """
     values = list(clean_attributes({column: cell}).values())
     if column == PERSON:
         return [person_name(value) for value in values]
@@ -158,8 +170,9 @@ def _warn_of_second_value(
 def _word_level_columns(tables: Sequence[ParsedTable], annotations: Sequence[str]) -> set[str]:
     """Return the annotation columns that describe single words, and not whole utterances.
 
-    A column describes utterances only in a word table with `utterance` and `language`, and only if
-    it never varies within one. Elsewhere, neighbours with equal cells are still separate tokens.
+    In a table with one word a row, a column describes utterances only if the table has `utterance`
+    and `language` columns, and the column never varies within an utterance. In other such tables,
+    neighbouring rows with equal cells are still separate tokens.
     """
     candidates = set(annotations) - {GAP}
     word_columns = candidates.intersection(_WORD_COLUMNS)
@@ -175,7 +188,7 @@ def _word_level_columns(tables: Sequence[ParsedTable], annotations: Sequence[str
 
 
 def _columns_varying_within_turn(turn: TableTurn) -> set[str]:
-    """Return the custom columns in which two words of one utterance differ."""
+    """Return the user-defined columns in which two words of one utterance differ."""
     distinct_rows = {word.custom_cells for word in turn.words}
     if len(distinct_rows) <= 1:
         return set()

@@ -58,7 +58,7 @@ class _TokenRow(NamedTuple):
 
 
 def is_conll(path: Path, reading: Reading) -> bool:
-    """Return whether a file is a token file: mostly rows of equal width, with one word a cell."""
+    """Return whether a file is CoNLL-style: mostly rows of equal width, with one word a cell."""
     if suffix(path) == ".conll" or _user_column_indices(reading):
         return True
     lines = (line.strip() for line in islice(read_lines(path, reading.encoding), _LINES_SAMPLED))
@@ -79,9 +79,10 @@ def is_conll(path: Path, reading: Reading) -> bool:
 
 
 def read_conll(path: Path, reading: Reading) -> Iterator[Conversation]:
-    """Yield a token file's conversations.
+    """Yield the conversations of a CoNLL-style file, which has one token a line.
 
-    Two columns are a word and its language. More need a header, or their numbers in `columns`.
+    Two columns are read as a word and its language. More need a header, or column numbers in
+    `reading.columns`.
     """
     return conversations_from_sentences(path, _read_sentences(path, reading), reading)
 
@@ -236,7 +237,10 @@ def _parse_row(path: Path, row: _CellRow, column_indices: Mapping[str, int]) -> 
 def _split_into_sentences(
     rows: Sequence[_TokenRow], at_punctuation: bool
 ) -> Iterator[list[_TokenRow]]:
-    """Split rows at each new speaker or conversation and, if asked, after a sentence's end."""
+    """Split token rows into sentences at each change of speaker or conversation.
+
+    With `at_punctuation`, also split after sentence-final punctuation.
+    """
     for _, turn_rows in groupby(rows, lambda row: (row.speaker, row.conversation)):
         sentence_rows = []
         for row in turn_rows:

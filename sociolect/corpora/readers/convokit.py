@@ -40,7 +40,7 @@ def convokit_files(path: Path) -> list[Path]:
 
 
 def is_convokit(path: Path, reading: Reading) -> bool:
-    """Return whether a file has ConvoKit's name, and its first record has ConvoKit's fields."""
+    """Return whether a file is named `utterances`, and its first record has ConvoKit's fields."""
     if stem(path) != "utterances":
         return False
     _, record = next(read_records(path, reading.encoding), (0, {}))
@@ -93,7 +93,10 @@ def _read_rows(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
 def _read_attributes(
     path: Path, file_names: Sequence[str], reading: Reading
 ) -> dict[str, dict[str, str]]:
-    """Return the attributes of each id in the first of some files that lies beside `path`."""
+    """Read a ConvoKit metadata file, and map each speaker or conversation id to its attributes.
+
+    The file is the first of `file_names` that exists beside `path`. With none, return {}.
+    """
     files = _existing_siblings(path, file_names)
     if not files:
         return {}

@@ -23,7 +23,7 @@ _TIME_DECIMALS = 9
 
 
 class _Reference(NamedTuple):
-    """The ids of the annotation that a reference annotation depends on, and of the one before."""
+    """The links of an ELAN reference annotation: its parent's id and its previous sibling's."""
 
     parent: str
     previous: str | None
@@ -61,7 +61,11 @@ def read_elan(path: Path, reading: Reading) -> Conversation:
 
 
 def read_elan_tiers(path: Path, reading: Reading) -> list[Tier]:
-    """Read an ELAN file's tiers. Those that the `tag` command wrote become spans' `stored_tags`."""
+    """Read an ELAN file's tiers.
+
+    The language-tag tiers that the `tag` command wrote aren't returned as tiers. Their text goes
+    into the `stored_tags` of the annotations that they tag.
+    """
     root = _parse_xml(path)
     tag_elements = [element for element in root.findall("TIER") if is_stored_tags_tier(element)]
     elements = [element for element in root.findall("TIER") if element not in tag_elements]
@@ -134,7 +138,7 @@ def _parse_annotations(tier: Element) -> _TierAnnotations:
 
 
 def _stored_tags_by_annotation(tag_tiers: Sequence[Element]) -> dict[str, str]:
-    """Return the entries of the `tag` command's tiers, by the id of the annotation each tags."""
+    """Map each ELAN annotation's id to the language tags that the `tag` command stored for it."""
     stored_tags = {}
     for tier in tag_tiers:
         annotations = _parse_annotations(tier)

@@ -81,7 +81,7 @@ class LanguageTiers:
 
 
 def _tag_spans(language_tier: Tier, utterance: Span) -> list[Span]:
-    """Return a language tier's spans within an utterance, or else the one span around it."""
+    """Return a language tier's annotations within an utterance, or else the one around it."""
     inner_spans = spans_within(language_tier.spans, utterance)
     if inner_spans:
         return inner_spans
@@ -90,7 +90,7 @@ def _tag_spans(language_tier: Tier, utterance: Span) -> list[Span]:
 
 
 def _tag_words_in_order(tokens: Sequence[str], tags: Sequence[str]) -> list[TaggedText]:
-    """Give each word among some tokens the next tag, and leave punctuation untagged."""
+    """Pair each word in `tokens` with the next language tag, and leave punctuation untagged."""
     remaining_tags = iter(tags)
     return [
         TaggedText(token, next(remaining_tags) if has_letter_or_digit(token) else "")

@@ -64,17 +64,26 @@ class Layout:
 
     @property
     def is_sociolect_word_table(self) -> bool:
-        """Whether the table has the columns that `corpus --words` and `tag` write."""
+        """Whether the table is one of sociolect's own exports with one word a row.
+
+        It is known by the columns that the commands `corpus --words` and `tag` write.
+        """
         return self.row_kind == "word" and self.columns >= _SOCIOLECT_WORD_COLUMNS
 
     @property
     def has_tagger_guesses(self) -> bool:
-        """Whether a `guess` column shows which of the table's language tags are the tagger's."""
+        """Whether the table has a `guess` column, which holds the language tagger's predictions.
+
+        It shows which of the table's language tags came from the tagger.
+        """
         return self.row_kind == "word" and self.columns >= {"language", "guess"}
 
 
 def detect_layout(path: Path, reading: Reading) -> Layout:
-    """Return the layout of a table of utterances, words or coded tokens.
+    """Detect whether a table's rows are utterances, running words or coded tokens.
+
+    Return that, with the columns that have a standard meaning. A coded token is one occurrence of a
+    linguistic variable.
 
     Raises:
         MissingColumnError: If the table is none of those.
@@ -90,7 +99,7 @@ def detect_layout(path: Path, reading: Reading) -> Layout:
 
 
 def text_or_word_layout(path: Path, reading: Reading) -> Layout:
-    """Return the layout of a table that has a column of text or of words.
+    """Detect the row type and standard columns of a table with a column of text or of words.
 
     Raises:
         MissingColumnError: If it has neither.
@@ -121,7 +130,7 @@ def text_or_word_layout(path: Path, reading: Reading) -> Layout:
 
 
 def is_wordless_token_table(path: Path, reading: Reading) -> bool:
-    """Return whether a table without a word or text column holds coded tokens.
+    """Return whether a table with no word or text column holds tokens of a linguistic variable.
 
     It must have several rows for some speaker, since a speaker table has one for each. It must
     have no column of sentences, which may be its text under an unknown name.
@@ -186,7 +195,10 @@ def _read_first_row(path: Path, required: tuple[str, ...], reading: Reading) -> 
 
 
 def _token_layout(path: Path, reading: Reading) -> Layout:
-    """Return the layout of a table of coded tokens, which needs only a speaker column."""
+    """Return the column layout of a table whose rows are tokens of a linguistic variable.
+
+    Only a speaker column is required.
+    """
     first_row = _read_first_row(path, ("speaker",), reading)
     return _build_layout(("speaker",), first_row, _column_overrides(reading))
 
@@ -194,7 +206,11 @@ def _token_layout(path: Path, reading: Reading) -> Layout:
 def _build_layout(
     required: tuple[str, ...], first_row: Row, overrides: Mapping[str, str]
 ) -> Layout:
-    """Build a table's layout from the required columns that it has, and from its first row."""
+    """Work out what a table's rows are, and which columns are standard, from its first row.
+
+    `required` is the set of key columns that the table was found to have. `overrides` maps standard
+    column names to the user's headers.
+    """
     aliases = _aliases_in_use(first_row)
     # An `id` matters only to replies, and a `language` only to words. Otherwise they are custom.
     if "reply_to" not in first_row and "reply_to" not in aliases:
@@ -225,9 +241,10 @@ def _build_layout(
 
 
 def _has_running_words(columns: frozenset[str], first_row: Row, has_positions: bool) -> bool:
-    """Return whether a table's words follow each other as spoken, and aren't separate tokens.
+    """Return whether a table's words are running text, and not isolated tokens of a variable.
 
-    Words with codes are tokens, unless some column shows that they form utterances.
+    Words with extra, user-coded columns count as isolated tokens, unless some column shows that
+    they form utterances.
     """
     has_utterance_ids = "utterance" in columns and " " not in first_row["utterance"]
     if has_positions or has_utterance_ids or columns & {"conversation", "language"}:
@@ -236,7 +253,7 @@ def _has_running_words(columns: frozenset[str], first_row: Row, has_positions: b
 
 
 def _aliases_in_use(row: Row) -> dict[str, str]:
-    """Return the alias of each standard column that a row has only under an alias."""
+    """Map each standard column that a row has only under an alias, such as `lang`, to the alias."""
     aliases_in_use = {}
     for name, aliases in _ALIASES.items():
         present_aliases = [alias for alias in aliases if alias in row]

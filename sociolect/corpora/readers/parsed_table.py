@@ -39,10 +39,10 @@ _PROBABILITY = re.compile(r"0?\.\d{1,20}|[01](\.0{1,20})?")
 
 
 class ParsedTable:
-    """One table's rows, parsed and grouped by conversation.
+    """One corpus table's rows, parsed and grouped by conversation.
 
-    Whether a custom column is an attribute or an annotation is decided later, for all of a
-    corpus's tables together.
+    A custom column is one with no fixed meaning to sociolect. Whether it is a speaker attribute or
+    an annotation is decided later, for all of a corpus's tables together.
 
     Args:
         path: The table's file.
@@ -159,9 +159,11 @@ class ParsedTable:
         return has_person or is_in_speaker_table or self.layout.is_sociolect_word_table
 
     def _default_conversation_name(self, speaker: str, part: str) -> str:
-        """Return the conversation name for a row that has none, which is made from the file's.
+        """Return a conversation name, made from the file's name, for a row that has none.
 
-        Each speaker's tokens are a separate conversation, since they don't answer another's.
+        In a table of isolated tokens of a variable, each speaker's rows are a separate
+        conversation, since they don't answer another's. That name includes the speaker and `part`,
+        the data split.
         """
         if self.layout.row_kind == "token":
             return "/".join(name for name in (self._file_name, part, speaker) if name)
@@ -170,15 +172,16 @@ class ParsedTable:
         return self._file_name
 
     def _intern_cells(self, values: Row) -> CustomCells:
-        """Return a row's custom cells as a tuple that equal rows share, to save memory."""
+        """Return a row's user-defined cells as a tuple that equal rows share, to save memory."""
         cells = tuple(values.items())
         return self._interned_cells.setdefault(cells, cells)
 
     def _find_or_start_conversation(self, line: int, name: str, part: str) -> TableConversation:
-        """Return the conversation that a row belongs to, which is new if its name or part is.
+        """Return the conversation with a row's name and data split, creating it if it is new.
 
-        A row without a part continues the latest conversation of its name. A name may return in
-        another part, as where ids start again in each, but not straight after its own rows.
+        `part` is the train/validation/test split. A row without one continues the latest
+        conversation of its name. A name may recur in another split, as where ids start again in
+        each, but not straight after its own rows.
         """
         conversations_by_part = self._conversations_by_name_and_part.setdefault(name.casefold(), {})
         conversation = next(reversed(conversations_by_part.values()), None)
@@ -200,7 +203,10 @@ class ParsedTable:
         return conversation
 
     def _pop_time(self, line: int, values: Row, column: str) -> float | None:
-        """Pop a time in seconds from a row. A cell that is no time stays, as a custom column."""
+        """Remove a column's time from the row `values`, and return it in seconds, or None.
+
+        A cell that can't be parsed as a time stays in the row, as a user-defined column.
+        """
         if column not in values:
             return None
         cell = values[column]
@@ -221,10 +227,10 @@ class ParsedTable:
     def _add_words(
         self, conversation: TableConversation, row_turn: TableTurn, text: str, values: Row
     ) -> CustomCells:
-        """Add the words of a word table's row to a turn, and return the row's custom cells.
+        """Add a row's words to a conversation, and return the row's user-defined cells.
 
-        They continue the turn above if they can. Otherwise they start `row_turn`, which has the
-        row's speaker, number and times.
+        This is for tables with one word a row. The words continue the previous turn if they can.
+        Otherwise they start `row_turn`, which has the row's speaker, number and times.
         """
         tag = language_tag(values.pop("language", ""))
         confidence = None
@@ -278,7 +284,7 @@ class ParsedTable:
         return tags
 
     def _custom_columns_in_order(self, first_row: Row) -> list[str]:
-        """List the custom columns that have a value: those of the first row, then any others."""
+        """List the user-defined columns that have a value: the first row's, then any others."""
         columns = dict.fromkeys(name for cells in self._interned_cells for name, _ in cells)
         first_row_columns = [name for name in first_row if name in columns]
         return first_row_columns + [name for name in columns if name not in first_row]
@@ -324,7 +330,11 @@ class ParsedTable:
                     turn.end /= 1000
 
     def _finish_names_and_parts(self) -> None:
-        """Put the part before names that start again in each, and default to the file's part."""
+        """Finalise each conversation's name and train/validation/test split.
+
+        If names recur across splits, each is prefixed with its split, as `train/7`. A conversation
+        without a split gets the one in the file's name.
+        """
         if self._reused_name_errors:
             self._reading.choices["table whose ids start again in each part"] += 1
             for conversation in self.conversations:
@@ -346,7 +356,10 @@ def _move_utterance_columns(values: Row, turn: TableTurn, has_reply_column: bool
 
 
 def _pop_tagger_columns(values: Row, tag: str) -> float | None:
-    """Pop the tagger's columns from a row, and return its confidence unless a person retagged."""
+    """Remove the language tagger's columns from a row, and return the tagger's confidence.
+
+    Return None if the row's `tag` is empty, or a person has changed it from the prediction.
+    """
     guess = language_tag(values.pop("guess", ""))
     confidence = values.pop("confidence", "").replace(",", ".")
     values.pop("doubtful", None)

@@ -18,7 +18,10 @@ _OTHER_PLACE = "其他"  # "other", which is no province
 
 
 class _MalformedRecordError(Exception):
-    """A record has the wrong shape. The message says how, in words that follow "record"."""
+    """A PersonalDialog JSON record has the wrong structure.
+
+    The message completes a phrase that starts with "record", as in `without the list "uid"`.
+    """
 
 
 def is_personaldialog(path: Path, reading: Reading) -> bool:
@@ -94,7 +97,10 @@ def _parse_uid(uid: str, profile_count: int) -> int:
 
 
 def _parse_profile(profile: object) -> dict[str, str]:
-    """Return the attributes in a speaker's profile, with the province that starts her location."""
+    """Return the attributes in a PersonalDialog speaker profile, with `province` added.
+
+    The province is the first word of the profile's location.
+    """
     if profile is None:
         return {}
     if not isinstance(profile, dict):
@@ -110,7 +116,7 @@ def _parse_profile(profile: object) -> dict[str, str]:
 
 @lru_cache(2**14)  # most names and values recur millions of times
 def _clean_attribute(name_and_value: tuple[str, str]) -> tuple[str, str] | None:
-    """Return an attribute as `clean_attributes` spells it, or None if its value is missing."""
+    """Return a profile attribute's normalised name and value, or None if the value is missing."""
     name, value = name_and_value
     return next(iter(clean_attributes({name: value}).items()), None)
 

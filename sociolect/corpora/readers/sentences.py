@@ -115,7 +115,7 @@ def _group_by_document(
 def _build_utterance(
     path: Path, number: int, sentence: Sentence, reading: Reading
 ) -> Utterance | None:
-    """Build an utterance from a sentence without its punctuation, or return None if that is all."""
+    """Build an utterance from a sentence, without punctuation; None if no word is left."""
     tokens = []
     for token in sentence.tokens:
         for word in token.word.split():  # a token may hold spaces, as "New York" does

@@ -97,7 +97,10 @@ def _merge_attributes(
 def _build_speaker(
     table: ParsedTable, conversation: TableConversation, code: str, attributes: dict[str, str]
 ) -> Speaker:
-    """Build a table's speaker, with her exact age and whether her id holds across conversations."""
+    """Build a `Speaker` from a corpus table's rows for the speaker id `code`.
+
+    It records a child's age to the month, and whether the id is one person across conversations.
+    """
     age_cells = {dict(cells).get("age", "") for cells in conversation.rows_by_speaker[code]}
     ages = {exact_age(cell) for cell in age_cells if cell}
     age = ages.pop() if len(ages) == 1 else ""

@@ -24,7 +24,7 @@ SortKey = tuple[float, ...]
 
 
 def join_scattered_words(path: Path, turns: Sequence[TableTurn]) -> list[TableTurn]:
-    """Merge a word table's turns that have the same speaker and utterance number into one."""
+    """Merge the runs of word rows that share a speaker and utterance number into one turn each."""
     pieces_by_utterance: dict[tuple[str, str | int], list[TableTurn]] = defaultdict(list)
     for turn in turns:
         pieces_by_utterance[turn.speaker, turn.written_number or turn.line].append(turn)
@@ -35,7 +35,10 @@ def join_scattered_words(path: Path, turns: Sequence[TableTurn]) -> list[TableTu
 
 
 def _merge_pieces(path: Path, pieces: Sequence[TableTurn]) -> TableTurn:
-    """Merge an utterance's pieces by their words' positions, or raise if those give no order."""
+    """Merge separate runs of one utterance's word rows into a turn, sorted by word position.
+
+    Raise if positions are missing or repeated, so that they give no order.
+    """
     earlier_positions: set[float | None] = set()
     for piece in pieces:
         positions = {word.position for word in piece.words}
@@ -61,7 +64,7 @@ def _merge_pieces(path: Path, pieces: Sequence[TableTurn]) -> TableTurn:
 def in_spoken_order(
     path: Path, turns: Sequence[TableTurn], reading: Reading
 ) -> Sequence[TableTurn]:
-    """Sort a conversation's turns by their numbers, or else their start times, or else replies.
+    """Sort a conversation's turns by number, or else by start time, or else by reply links.
 
     A turn with no number or time stays after the row above it.
     """
@@ -147,7 +150,10 @@ def _parse_numbers(written_numbers: Set[str], has_times: bool) -> dict[str, Sort
 def _sort_turns(
     turns: Sequence[TableTurn], keys: Sequence[SortKey], basis: str, reading: Reading
 ) -> list[TableTurn]:
-    """Sort turns by their keys. If any moves, record in `reading` that `basis` gave the order."""
+    """Return the turns sorted by `keys`, and count it in `reading.choices` if any moved.
+
+    `basis` names what they were sorted by, such as "its start column", for the report to the user.
+    """
     order = sorted(range(len(turns)), key=lambda index: keys[index])
     return _reorder(turns, order, basis, reading)
 
@@ -167,9 +173,10 @@ def _reorder(
 def _check_clock_does_not_restart(
     path: Path, turns: Sequence[TableTurn], starts: Sequence[float]
 ) -> None:
-    """Raise if rows are in order but for a clock that starts again, as at midnight.
+    """Raise if a table's rows are in spoken order but their times restart, as at midnight.
 
-    Sorting by time would interleave the two stretches. Rows grouped by speaker are no such case.
+    Sorting by time would interleave the rows before and after the restart. Times that go back
+    because the rows are grouped by speaker are allowed.
     """
     drop_indices = [index for index in range(1, len(turns)) if starts[index] < starts[index - 1]]
     is_unsorted = len(drop_indices) > max(1, len(turns) // _MIN_ROWS_PER_CLOCK_RESTART)

@@ -13,13 +13,13 @@ _NO_REPLY_VALUES = ("", "none", "null", "na", "-", "-1", "0")
 
 
 class TableWord(NamedTuple):
-    """One word of a word table.
+    """One word from a corpus table that has one word a row.
 
     Attributes:
         text: The word.
         tag: Its language tag.
         confidence: The tagger's confidence, or None if a person gave the tag.
-        custom_cells: The custom columns of its row.
+        custom_cells: The names and values of its row's user-defined columns.
         position: Its place in its utterance, if the table has a column for that.
         gloss: Its cell in the `gloss` column.
     """
@@ -34,7 +34,9 @@ class TableWord(NamedTuple):
 
 @dataclass(slots=True)
 class TableTurn:
-    """The row of an utterance or a token, or the neighbouring rows of an utterance's words.
+    """One utterance or isolated token from a corpus table, before it becomes an `Utterance`.
+
+    It is a single row or, in a table with one word a row, the neighbouring rows of an utterance.
 
     Attributes:
         line: The line number of its first row.
@@ -42,7 +44,7 @@ class TableTurn:
         label: Its cell in the `utterance` column.
         written_number: The text that gives its place in the order: its label, or else its
             `utterance_id`. In a token table, it is the number of its row.
-        id: What a reply calls it.
+        id: The id by which other rows' `reply_to` cells refer to it.
         reply_to: Its cell in the `reply_to` column, or None if there is no such column.
         start, end: Its times in seconds.
         text, gloss, custom_cells: Those of its row, in a table of utterances or tokens.
@@ -66,7 +68,7 @@ class TableTurn:
 
     @property
     def is_reply(self) -> bool:
-        """Whether its `reply_to` cell holds anything but a way of writing "none"."""
+        """Whether the turn is a reply: its `reply_to` cell isn't empty, "none" or the like."""
         return (self.reply_to or "").lower() not in _NO_REPLY_VALUES
 
 

@@ -34,7 +34,9 @@ class _UtteranceContent(NamedTuple):
 def utterances_from_tokens(
     table: ParsedTable, conversation: TableConversation, roles: ColumnRoles
 ) -> tuple[Utterance, ...]:
-    """Build an utterance from each row of a token table, numbered as the row is.
+    """Build an utterance from each row of a table of isolated tokens of a linguistic variable.
+
+    Each is numbered as its row is.
 
     An utterance needs a word, so a token without one is given its number, as "[12]".
     """
@@ -176,7 +178,7 @@ def _without_punctuation_and_notes(
 
 
 def _row_annotations(cells: CustomCells, roles: ColumnRoles) -> dict[str, str]:
-    """Return those of a row's custom cells that are annotations, by name."""
+    """Return, by column name, those of a row's user-defined cells that are annotations."""
     return {
         name.removeprefix(ANNOTATION_PREFIX): value
         for name, value in cells

@@ -92,7 +92,10 @@ class Tier:
 
     @cached_property
     def speaker(self) -> str:
-        """The tier's participant, or else its name without its role: the "A" of "A - words"."""
+        """The tier's participant, or else its name without words for its content type.
+
+        For example, the speaker of a tier named "A - words" is "A".
+        """
         if self.participant.strip().lower() not in _NO_PARTICIPANT:
             return self.participant.strip()
         name = self.name
@@ -112,14 +115,14 @@ def tier_owner(tier: Tier, tiers_by_name: Mapping[str, Tier], speakers: Set[str]
 
 
 def spans_within(spans: Sequence[Span], outer: Span) -> list[Span]:
-    """Return those of some ordered spans whose midpoints lie within another span."""
+    """Return the time-ordered annotations in `spans` whose midpoints lie within `outer`."""
     first = bisect_left(spans, outer.start, key=_midpoint)
     last = bisect_left(spans, outer.end, key=_midpoint)
     return list(spans[first:last])
 
 
 def span_around(spans: Sequence[Span], inner: Span) -> Span | None:
-    """Return the one of some ordered spans that contains another span's midpoint, if any does."""
+    """Return the annotation in time-ordered `spans` that covers `inner`'s midpoint, or None."""
     index = bisect_right(spans, _midpoint(inner), key=lambda span: span.start) - 1
     if index >= 0 and _midpoint(inner) <= spans[index].end:
         return spans[index]

@@ -62,7 +62,7 @@ def turns_from_tiers(path: Path, tiers: Sequence[Tier], reading: Reading) -> lis
 
 
 def _select_tiers(path: Path, tiers: Sequence[Tier], reading: Reading) -> _TierSelection:
-    """Choose a file's tiers of utterances, languages and annotations, or raise if none speaks."""
+    """Choose a file's utterance, language and annotation tiers; raise if none holds speech."""
     language_names = reading.language_tiers or ()
     language_tiers = _tiers_named(tiers, language_names, reading, match_speakers=False)
     candidates = [tier for tier in tiers if tier not in language_tiers]
@@ -105,7 +105,10 @@ def _tiers_named(
 
 
 def _default_utterance_tiers(tiers: Sequence[Tier]) -> list[Tier]:
-    """Return the tiers of utterances or, in a forced aligner's file with none, those of words."""
+    """Choose the tiers that hold utterances, by their names, when the user names none.
+
+    In a forced aligner's file with no such tier, return the word tiers.
+    """
     # Utterances may depend on a tier that only numbers them, as "tx@A" does on "ref@A".
     numbering_tier_names = {tier.name for tier in tiers if tier.role == "numbers"}
     candidates = [
@@ -242,12 +245,18 @@ def _count_other_tiers(
 
 
 def _tier_use(tier: Tier, use: str) -> str:
-    """Return the key in `Reading.choices` that says what a tier's annotations were used as."""
+    """Return the message that says how a tier's annotations were used, such as for glosses.
+
+    It is a key of `Reading.choices`, the tally of decisions made in parsing.
+    """
     return f'annotation taken from the tier "{tier.name}", as {use}'
 
 
 def _skip_reason(tier: Tier, reading: Reading) -> str:
-    """Return why a tier wasn't read, in words that follow "the tier, which"."""
+    """Return why an ELAN or Praat tier wasn't read, as a phrase such as "holds notes".
+
+    The phrase completes a message of the form "the tier X, which ...".
+    """
     if reading.tiers:
         return "wasn't named"
     if tier.role == "languages":

@@ -69,7 +69,10 @@ class _TypedTurn(NamedTuple):
 
 
 def is_typed_transcript(path: Path, reading: Reading) -> bool:
-    """Return whether a text file may be a typed transcript. Any may, unless it is a table."""
+    """Return whether a text file may be a transcript of `SPEAKER: words` lines.
+
+    Any file may, unless its first line is a table's header.
+    """
     first_line = next(filter(str.strip, read_lines(path, reading.encoding)), "")
     return not _TABLE_HEADER.fullmatch(first_line.strip())
 
@@ -195,7 +198,10 @@ def _check_no_name_is_a_date(path: Path, turns: Sequence[_TypedTurn]) -> None:
 
 
 def _check_no_name_is_a_wrapped_line(path: Path, turns: Sequence[_TypedTurn]) -> None:
-    """Raise if a lower-case name occurs once among capitalised names, as "mira" in "mira: no"."""
+    """Raise if a supposed speaker label looks like the start of a wrapped line of speech.
+
+    That is a lower-case name that occurs once among capitalised names, as "mira" in "mira: no".
+    """
     capitalised_count = sum(looks_like_a_name(turn.name) for turn in turns if turn.name)
     if capitalised_count < len(turns) / 2:
         return

@@ -71,7 +71,10 @@ def is_whatsapp(path: Path, reading: Reading) -> bool:
 
 
 def read_whatsapp(path: Path, reading: Reading) -> Conversation:
-    """Read a WhatsApp export as one conversation. A picture or a deleted message leaves a gap."""
+    """Read a WhatsApp export as one conversation.
+
+    A picture or a deleted message is recorded as an untranscribed turn.
+    """
     reading.is_written = True
     messages = _read_messages(path, reading)
     _check_phone_language(path, messages)
@@ -150,7 +153,11 @@ def _split_off_sender(text: str) -> tuple[str, str]:
 
 
 def _remove_ios_text(message: _Message, raw_text: str, is_first_line: bool) -> None:
-    """Remove from a message's latest line what iOS wrote, which is what follows `_IOS_MARK`."""
+    """Strip text that iOS inserted, such as "image omitted", from a message's latest line.
+
+    Such text follows the invisible `_IOS_MARK` in `raw_text`. The message is changed in place, and
+    is only flagged `is_by_ios` if its whole first line is such text.
+    """
     text = message.texts[-1]
     pieces = raw_text.split(_IOS_MARK, maxsplit=_MAX_IOS_MARKS_PER_LINE)
     endings = (_visible_text("".join(pieces[index:])) for index in range(1, len(pieces)))
@@ -222,7 +229,10 @@ def _check_phone_language(path: Path, messages: Sequence[_Message]) -> None:
 
 
 def _has_known_phrase(message: _Message) -> bool:
-    """Return whether a message is a notice, a placeholder or an attachment in a known language."""
+    """Return whether a message is WhatsApp's own text in one of the supported languages.
+
+    That is a system notice, a placeholder for a message, or the label of an attachment.
+    """
     phrases = known_phrases()
     text = normalise_phrase(message.texts[0])
     if not message.sender:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Phrases:
-    """WhatsApp's phrases in all known languages together, as `normalise_phrase` spells them.
+    """The phrases that WhatsApp itself writes into exports, by kind, in all known languages.
 
-    whatsapp_locales.toml says what each kind is.
+    They are in lower case, without a final full stop. whatsapp_locales.toml says what each kind is.
     """
 
     languages: tuple[str, ...]

@@ -46,7 +46,10 @@ class Stamp(NamedTuple):
 
     @property
     def words(self) -> list[str]:
-        """The words before and after its clock, as whatsapp_locales.toml spells them."""
+        """The words around the time of day in the timestamp, such as AM/PM markers.
+
+        They are in lower case without spaces or dots, as whatsapp_locales.toml spells them.
+        """
         text = f"{self.match['before']},{self.match['after']}".lower()
         words = _LATIN_OR_ARABIC_COMMA.split(_SPACE_OR_DOT.sub("", text))
         return [word for word in words if word]
@@ -65,7 +68,10 @@ class Stamp(NamedTuple):
 
 
 def find_stamp(text: str) -> Stamp | None:
-    """Return the date and time that start a line, if any. Its spaces must be plain and single."""
+    """Return the WhatsApp timestamp that starts a line, or None.
+
+    The line's whitespace must already be normalised to single plain spaces.
+    """
     match = _DATE_FIRST_STAMP.match(text) or _CLOCK_FIRST_STAMP.match(text)
     if not match:
         return None

@@ -82,7 +82,11 @@ class RoutedBlock(nn.Module):
         post_mask: Tensor | None,
         previous: KeysAndValues | None,
     ) -> tuple[Tensor, KeysAndValues]:
-        """Run the block as a decoder layer: the paper's equation 3, and then the feed-forward part.
+        """Run the block as a decoder layer, and return the reply's new hidden states.
+
+        Attention to the reply so far and attention to the post are averaged, and the style's
+        embedding is added, as in equation 3 of Chen, Zheng and Du (2020). The feed-forward layers
+        follow.
 
         Args:
             reply: States of shape (batch, length, width): those of a whole reply, or of the one
@@ -287,7 +291,10 @@ class RoutedGPT(nn.Module):
         return method(*inputs)
 
     def _segment_tokens(self, post: Tensor) -> Tensor:
-        """For each position, return the latest speaker token, or the first token before any."""
+        """Return each position's segment id: the speaker-marker token that starts its turn.
+
+        Positions before any speaker marker get the sequence's first token.
+        """
         is_speaker_token = torch.isin(post, post.new_tensor(self.speaker_tokens))
         positions = torch.arange(post.shape[1], device=post.device)
         turn_starts = torch.where(is_speaker_token, positions, 0).cummax(dim=1).values

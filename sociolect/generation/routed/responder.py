@@ -229,7 +229,10 @@ class RoutedResponder(ReplyModel):
 
     @property
     def has_strength(self) -> bool:
-        """Return whether strengths other than 1 work, which takes some training without a style."""
+        """Return whether the style can be weakened or exaggerated: a `strength` other than 1.
+
+        That requires some training on replies without their style (`style_dropout` above 0).
+        """
         return bool(self.style_dropout)
 
     def describe(self) -> dict[str, Any]:

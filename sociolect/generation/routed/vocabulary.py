@@ -138,5 +138,9 @@ class Vocabulary:
 
     @classmethod
     def restore(cls, tokenizer: str, start: int, end: int, marks: Sequence[int] = ()) -> Self:
-        """Rebuild a vocabulary from the entries that `describe` returned."""
+        """Rebuild a vocabulary from the entries that `describe` returned.
+
+        `tokenizer` is the tokenizer's JSON. `start`, `end` and `marks` are the ids of the start
+        token, the end token and any speaker-marker tokens.
+        """
         return cls(Tokenizer.from_str(tokenizer), start, end, speaker_tokens=marks)

@@ -56,7 +56,7 @@ def generate(
 ) -> list[list[int]]:
     """Generate each request's reply, and return its tokens, with its end token if it reached one.
 
-    `prefix` holds the prompts, from `network.read`, and is left unchanged.
+    `prefix` holds the prompts, from `network.read_prompts`, and is left unchanged.
     """
     if not requests:
         return []
@@ -121,5 +121,8 @@ def _excluded_candidates(logits: Tensor, is_forbidden: Tensor, min_p: float) -> 
 def apply_strength(
     styled: Tensor, unstyled: Tensor, bias: Tensor, strength: Tensor | float
 ) -> Tensor:
-    """Mix logits so that strength 0 gives `unstyled`, 1 gives `styled + bias`, and more goes on."""
+    """Interpolate logits from `unstyled` at strength 0 to `styled + bias` at strength 1.
+
+    A strength above 1 extrapolates, which exaggerates the style.
+    """
     return unstyled + strength * (styled - unstyled + bias)

@@ -141,9 +141,10 @@ class StyledModel(nn.Module):
         )
 
     def _run_test_batch(self) -> tuple[Tensor, Tensor]:
-        """Return the test replies' logits as generation computes them, and as training does.
+        """Run a small fixed batch through the model, as a self-check of padding and caching.
 
-        Both have shape (batch, reply length, vocabulary).
+        Return its logits as computed step by step in generation, and in one pass in training. Both
+        have shape (batch, reply length, vocabulary).
         """
         batch_size = len(_TEST_PROMPTS)
         styles = torch.full((batch_size,), self.no_style)

@@ -142,7 +142,10 @@ class SteeredResponder(ReplyModel):
             )
 
     def forward(self, posts: Sequence[Turns], replies: Sequence[str], styles: Tensor) -> Tensor:
-        """Return every reply token's negative log-likelihood, without the word counts' bias."""
+        """Return every reply token's negative log-likelihood, as a flat tensor.
+
+        The per-style logit bias that comes from word counts (`bias`) is not applied.
+        """
         prompts = self._tokenize_prompts(posts)
         return self._token_losses(prompts, self._tokenize_replies(replies), styles, steering=0)
 
@@ -203,11 +206,17 @@ class SteeredResponder(ReplyModel):
 
     @property
     def has_strength(self) -> bool:
-        """Return whether strengths other than 1 work. Adapters need training without a style."""
+        """Return whether the style can be weakened or exaggerated: a `strength` other than 1.
+
+        With LoRA adapters, that requires some training on replies without their style.
+        """
         return self.design.has_plain or not self.design.rank
 
     def describe(self) -> dict[str, Any]:
-        """Return the design for a checkpoint, with a few weights that identify the base model."""
+        """Serialise the model's settings to plain types, for a checkpoint.
+
+        A few embedding weights are included, which identify the base model.
+        """
         embeddings = self.network.base.get_input_embeddings().weight
         return {"design": asdict(self.design), "sample": embeddings[-8:, :4].flatten().tolist()}
 
@@ -246,7 +255,11 @@ class SteeredResponder(ReplyModel):
     def _token_losses(
         self, prompts: TokenSequences, replies: TokenSequences, styles: Tensor, steering: float
     ) -> Tensor:
-        """Return every reply token's cross-entropy at strength 1, as a flat tensor in any order."""
+        """Return every reply token's cross-entropy, as a flat tensor in any order.
+
+        The style is applied as trained (strength 1). `steering` is the weight of the per-style
+        logit bias that comes from word counts.
+        """
         lengths = [len(prompt) + len(reply) for prompt, reply in zip(prompts, replies, strict=True)]
         losses = []
         for group in _group_to_limit_padding(lengths, styles.device):
@@ -270,7 +283,10 @@ class SteeredResponder(ReplyModel):
         examples: Sequence[Example],
         decoding: Decoding,
     ) -> tuple[float, list[float]]:
-        """Return some human replies' summed loss, and the style gains of the counterfactual ones.
+        """Return some human replies' summed negative log-likelihood, and their style gains.
+
+        A gain is a reply's log-likelihood in its true style, minus its mean in the other styles.
+        Only the examples that are answered in every style have one.
 
         Args:
             prefix: The prompts of the whole batch, already read.

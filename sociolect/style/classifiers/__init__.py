@@ -15,7 +15,7 @@ class Classifier(Protocol):
     """Predicts the style of a document, which is a string of words separated by single spaces."""
 
     def predict(self, documents: Sequence[str]) -> Ints:
-        """Return each document's most likely style, as an index into the scheme's styles."""
+        """Return the label (an index into the styles) of each document's likeliest style."""
 
     def save(self, folder: Path, name: str) -> None:
         """Save the model, without pickle, in files named after `name`, which `load` reads."""

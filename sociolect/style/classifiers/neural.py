@@ -97,7 +97,8 @@ def _max_pool(states: Tensor, tokens: Tensor) -> Tensor:
 def build_vocabulary(texts: Iterable[str]) -> list[str]:
     """Return the most frequent words of the texts, from the most frequent.
 
-    Ties are in alphabetical order, because the order of first use would quote the texts.
+    Ties are in alphabetical order, because the order of first use would reveal passages of the
+    texts.
     """
     counts = Counter(word for text in texts for word in text.split())
     words = [word for word, count in counts.items() if count >= _MIN_WORD_COUNT]
