@@ -43,7 +43,7 @@ class PhraseAgreement(ResultsCallback[PromptedData]):
         self._other_models: dict[Path, ModelExplanations] = {}
 
     def check(self, model: LightningModule, data: object) -> None:
-        """Raise if there are `files` to compare with, but the model ranks no input phrases."""
+        """Raise if `files` names other models' phrases to compare, but this model scores none."""
         if self.files and not isinstance(model, WindowModel):
             raise SociolectError(
                 "PhraseAgreement needs a WindowPredictor or a LabelPredictor, which score phrases."
@@ -129,10 +129,10 @@ def _phrase_files_of_other_seeds(run: RunFolder) -> list[Path]:
 
 
 def _has_explicit_files(trainer: Trainer) -> bool:
-    """Return whether any of the trainer's `PhraseAgreement` callbacks was given files.
+    """Return whether any `PhraseAgreement` callback was given other models' phrases in `files`.
 
-    A study (a set of runs over settings and seeds) adds this callback to a recipe that may already
-    have one, and the recipe's wins.
+    A trainer can have two of these callbacks: one from the user's config, and one added by
+    `sociolect study`. If either has `files`, neither looks for the runs with other seeds.
     """
     callbacks = trainer.callbacks  # type: ignore[attr-defined]
     return any(isinstance(callback, PhraseAgreement) and callback.files for callback in callbacks)

@@ -198,7 +198,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
             torch.save(checkpoint, file)
 
     def load_checkpoint(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        """Return the already loaded checkpoint the first time, and read from disk after that."""
+        """Return the checkpoint given to `__init__` on the first call, and later read from disk."""
         checkpoint = self._loaded_checkpoint
         self._loaded_checkpoint = None
         return checkpoint or super().load_checkpoint(*args, **kwargs)

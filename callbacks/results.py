@@ -18,7 +18,7 @@ Data = TypeVar("Data", bound=ShardedData)
 
 
 class ResultsCallback(Callback, Generic[Data]):
-    """Is the base class of callbacks that use a model's results after each whole evaluation.
+    """The base class of callbacks that use a model's results after each whole evaluation.
 
     A subclass defines `on_results`. With the wrong model or data, it stops a run before training.
 

@@ -14,7 +14,7 @@ Data = TypeVar("Data")
 
 
 class ShardedData(LightningDataModule):
-    """Is the base class of DataModules whose batches can be divided among distributed processes.
+    """The base class of DataModules whose batches can be divided among distributed processes.
 
     It records its constructor's arguments, so that a checkpoint can rebuild it and a run can record
     it.

@@ -127,8 +127,7 @@ class StylePairs(StyleData):
     def read_replies(self) -> None:
         """Read and split the replies, and load the style classifier that judges generated replies.
 
-        The classifier is in the folder `data.kit`. It raises if the validation split has no
-        replies.
+        The classifier is in the folder `data.kit`. Raise if the validation split has no replies.
         """
         super().read_replies()
         if not len(self.scheme.rows(self.replies, VAL)):
@@ -169,7 +168,10 @@ class StylePairs(StyleData):
         return self.replies.text(rows, "post") + self.replies.text(rows, "reply")
 
     def training_replies(self) -> TrainingReplies:
-        """Return training replies to count each style's tokens in, sampled if too many."""
+        """Return the training replies' texts, style labels and conversations, for token counts.
+
+        Above `_MAX_COUNTED_REPLIES`, a random sample of that size is returned.
+        """
         rows = self.replies.random("counts").permutation(self.scheme.rows(self.replies, TRAIN))
         rows = np.sort(rows[:_MAX_COUNTED_REPLIES])
         return TrainingReplies(

@@ -95,12 +95,17 @@ class SwitchData(PromptedData):
         self._stage = stage
 
     def _set_up_task(self, stage: str) -> None:
-        """Split the corpus into train, val and test, and keep the word boundaries `stage` needs."""
+        """Split the corpus into train, val and test, and select the examples that `stage` needs.
+
+        An example is a word boundary. Training has all of them. Val and test have those that the
+        user's file lists, or else those that `protocol` selects. The split corpus is kept as
+        `task`.
+        """
         if self._is_restored:
             self._check_languages(self.conversations)
         task = self._split_corpus()
         if self._training_record and not self._training_record.content:
-            # The record knew its conversations only by name, so add their content.
+            # The record of the training corpus has only conversation names. Add content hashes.
             self._training_record = TrainingCorpusRecord.of(
                 self.conversations, task.split, TrainingCorpusRecord()
             )

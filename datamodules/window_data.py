@@ -16,7 +16,7 @@ _WINDOWS_PER_TOKENIZER_CALL = 1000  # when they are measured; this limits the me
 
 
 class WindowData(PromptedData):
-    """Is the base class of DataModules whose examples are short stretches of dialogue, or windows.
+    """The base class of DataModules whose examples are short stretches of dialogue, or windows.
 
     A window is the model's input for one example: words of the current utterance, some earlier
     utterances, and any prompt that describes the speakers. It is tokenized with the model's

@@ -63,7 +63,7 @@ _EXAMPLES = ResultName[_ScoredBoundaries]("examples")  # the boundaries that the
 
 
 class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
-    """Is the base class of models that predict a code-switch after every word of a conversation.
+    """The base class of models that predict a code-switch after every word of a conversation.
 
     It gives two probabilities: one for a sample that is rich in switches (the `sampled` protocol),
     and one for all word boundaries (`every`). Each validation during `fit` calibrates both, and

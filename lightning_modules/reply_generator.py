@@ -100,7 +100,11 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
         return f"Prompt: {prompt}\nStyle: {self.styles[example.style]}\nReply: {example.reply}"
 
     def evaluate(self, batch: list[Example]) -> Results:
-        """Return generated replies under `ANSWERS`, and the model's loss on the human replies."""
+        """Generate replies to a batch of posts and, unless predicting, score the human replies.
+
+        The result has the replies under `ANSWERS`. Validation and test add the replies generated at
+        other style strengths under `OTHER_STRENGTHS`, and the losses under `_HUMAN_LOSSES`.
+        """
         if self.trainer.predicting:
             return {ANSWERS: self.responder.answer(batch, self.decoding)}
         if not self.responder.has_strength:

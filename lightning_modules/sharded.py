@@ -65,7 +65,7 @@ GUESSES = ResultName[Guess]("guesses")  # from a style classifier, for each docu
 
 
 class ShardedModule(LightningModule, Generic[Batch, Data]):
-    """Is the base class of models whose results don't depend on the number of processes.
+    """The base class of models whose results don't depend on the number of processes.
 
     Each process trains on its own micro-batches of an optimizer step, and the evaluation results of
     all the processes are scored together.

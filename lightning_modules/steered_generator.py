@@ -137,7 +137,7 @@ class SteeredGenerator(ReplyGenerator):
         self._count_style_tokens(data)
 
     def start_from(self, data: StylePairs, checkpoint: dict[str, Any]) -> None:
-        """Load another generator's adapters, and count the tokens of the new training replies."""
+        """Load another generator's adapters, and recount each style's tokens in the new data."""
         super().start_from(data, checkpoint)
         self._count_style_tokens(data)
 
@@ -174,7 +174,10 @@ class SteeredGenerator(ReplyGenerator):
         self.set_responder(responder, styles)
 
     def write_library_files(self, folder: Path) -> LibraryWeights:
-        """Write any adapters into an export, in the format that `peft` reads."""
+        """Save any fine-tuned adapters in an exported model's folder, in the format of `peft`.
+
+        The returned `LibraryWeights` is empty, because no weights need renaming or adding.
+        """
         if self.responder.network.has_adapters:
             name, revision = self.base_model
             hub_name = name if revision else None  # a local folder's path isn't published

@@ -123,7 +123,7 @@ class StyleGenerator(ReplyGenerator):
         super().start_from(data, checkpoint | {"responder": description})
 
     def _configure_responder(self, responder: RoutedResponder, styles: list[Style]) -> None:
-        """Adopt a reply model, and apply any embedding freezing and gradient checkpointing."""
+        """Set the reply model, with any embedding freezing and gradient checkpointing applied."""
         responder.network.tokens.requires_grad_(not self.hparams["freeze_embeddings"])
         responder.network.gradient_checkpointing = self.gradient_checkpointing
         self.set_responder(responder, styles)

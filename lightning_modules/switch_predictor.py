@@ -35,7 +35,7 @@ class PredictionTensors(NamedTuple):
 
 
 class SwitchPredictor(EncoderModule[Batch, Data]):
-    """Is the base class of code-switch predictors, which scores and explains their predictions.
+    """The base class of code-switch predictors, which scores and explains their predictions.
 
     The network is built around a Hugging Face encoder.
 

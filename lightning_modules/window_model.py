@@ -43,7 +43,7 @@ _FAITHFUL_LIL_LEARNING_RATE = 2e-3
 
 
 class WindowModel(EncoderModule[WindowBatch, Data]):
-    """Is the base class of classifiers of a short stretch of dialogue, called a window.
+    """The base class of classifiers of a short stretch of dialogue, called a window.
 
     It trains the network, including a head that estimates each phrase's effect on the prediction
     (LIL, the local interpretability layer), and checks those estimates against real deletions. A

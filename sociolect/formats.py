@@ -168,7 +168,7 @@ def _migrate_label_results_1_to_2(results: Stored, path: Path) -> Stored:
     """Upgrade a label classifier's `labels.json` by adding `headline`, its main metric's name.
 
     That was AUC where there was one, and otherwise accuracy. Each attribution in the explained
-    examples also gets an empty last field.
+    examples also gets a `family` (its group of features) of None.
     """
     examples = []
     for example in results["examples"]:
@@ -381,7 +381,8 @@ def _migrate_kit_1_to_2(kit: Stored, path: Path) -> Stored:
 def _migrate_kit_2_to_3(kit: Stored, path: Path) -> Stored:
     """Upgrade the `kit.json` of a folder of style classifiers by setting `in_file_order`.
 
-    Version 2 made its train/validation/test split without sorting the conversations first.
+    It is set to true, because version 2 made its train/validation/test split from the conversations
+    in file order, without sorting them.
     """
     return kit | {"in_file_order": True}
 

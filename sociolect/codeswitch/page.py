@@ -307,10 +307,12 @@ def _shade_legend(shade_starts: Sequence[float]) -> list[str]:
 def _main_attributions(removals: BoundaryRemovals, threshold: float) -> list[Attribution]:
     """Return the few history features, phrases and attributes that most affect a prediction."""
     attributions = switch_attributions(removals.removals, removals.probability, threshold)
-    facts = [attribution for attribution in attributions if attribution.family]
+    history_features = [attribution for attribution in attributions if attribution.family]
     phrases = [attribution for attribution in attributions if attribution.utterance]
     attributes = [attribution for attribution in attributions if attribution.attribute]
-    return largest_first(facts[:_MAX_FACTS] + phrases[:_MAX_PHRASES] + attributes[:_MAX_ATTRIBUTES])
+    return largest_first(
+        history_features[:_MAX_FACTS] + phrases[:_MAX_PHRASES] + attributes[:_MAX_ATTRIBUTES]
+    )
 
 
 def _displayed_reason(attribution: Attribution) -> Reason:

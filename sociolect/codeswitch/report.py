@@ -36,7 +36,7 @@ def switch_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
 
 
 def switch_summary(folder: Path, scores: Mapping[str, float]) -> Summary:
-    """Summarise an evaluation's F1, how it compares with the baselines, and what it relies on."""
+    """Summarise a switch predictor's F1, how it compares with baselines, and its top features."""
     lines = [f"The model has an F1 of {scores['f1']:.3f}, where 1 is perfect."]
     overall = read_breakdown(folder).get("all")
     if overall:

@@ -107,7 +107,7 @@ def _merged_ranges(path: Path) -> Iterator[tuple[str, list[_MergedRange]]]:
 
 
 def _fill_merged_cells(rows: list[list[str]], ranges: list[_MergedRange]) -> None:
-    """Copy each merged cell's text down into those of its rows that aren't empty."""
+    """Repeat a vertically merged cell's text in each row that it spans, except in blank rows."""
     last_filled = (0, 0)  # a column and a row
     for column, first_row, last_row in sorted(ranges):
         overlaps_previous = (column, first_row) <= last_filled

@@ -143,11 +143,12 @@ def _training_words(replies: Replies, scheme: Scheme) -> frozenset[str]:
 def _find_speaker_scheme(
     kit: StyleKit, replies: Replies, scheme: Scheme
 ) -> tuple[str | None, list[int]]:
-    """Find the saved set of style labels that depends on the speaker alone, such as `2-way`.
+    """Find the saved style labelling that uses only the speaker's group, and map `scheme` to it.
 
-    Return its name and, for each style of `scheme`, the label there of that style's speakers:
-    "woman to man" maps to "female". The name is None if `kit` has no such set, or if the styles
-    don't say who is speaking.
+    A scheme is a way to label replies: `4-way` by speaker and listener, `2-way` by speaker alone.
+    Return the name of the speaker-only scheme in `kit` and, for each style of `scheme`, its label
+    index in that one: "woman to man" maps to the index of "female". Return `(None, [])` if `kit`
+    has no such scheme, or if the styles don't say who is speaking.
     """
     if scheme.kind == "unordered pair":
         return None, []

@@ -50,7 +50,7 @@ _DISPLAY_NAMES = {
 def generator_page(folder: Path, about: DataDescription, scores: Mapping[str, float]) -> Page:
     """Build a generator's report page from the outputs that an evaluation saved in `folder`.
 
-    It shows the scores, the use of each style's key words, and example replies.
+    It shows the scores, the use of the words that mark each style, and example replies.
     """
     tables = {table.name: _with_display_names(table) for table in generator_tables(scores, folder)}
     findings = [perplexity_finding(scores)]
@@ -86,7 +86,7 @@ def _with_display_names(table: Table) -> Table:
 
 
 def _recognition_chart(scores: Mapping[str, float], n_styles: int) -> Chart | None:
-    """Draw how often a classifier recognises the style of each set of replies, if it was scored."""
+    """Draw a style classifier's accuracy on generated and human replies; None if it has none."""
     values = [
         Bar(_DISPLAY_NAMES[reply_set], "", 100 * scores[f"{prefix}acc"])
         for reply_set, prefix in REPLY_SET_PREFIXES.items()
@@ -170,7 +170,11 @@ def _strength_section(folder: Path) -> list[Block]:
 
 
 def _strength_chart(by_style: ScoresByStyle) -> Chart:
-    """Plot style recognition against fluency at each strength, with the corpus for comparison."""
+    """Plot the generated replies' style accuracy against their perplexity, by style strength.
+
+    The strength scales the style: 0 is no style, and 1 is as trained. One more point shows the
+    corpus's human replies.
+    """
     points = {
         f"{scores['strength']:g}": (scores["fluency"], 100 * scores["acc"])
         for scores in by_style.strengths

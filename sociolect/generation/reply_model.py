@@ -222,11 +222,10 @@ def group_by_length(sequences: TokenSequences, device: torch.device) -> list[lis
 
 
 def style_gains(examples: Sequence[Example], log_likelihoods: Sequence[Tensor]) -> list[float]:
-    """Return how much higher each human reply's log-likelihood is in its true style than others.
+    """Return each human reply's log-likelihood in its true style, minus its mean in the others.
 
     `log_likelihoods` has a (batch,) tensor for the replies' true styles, and then one for each
-    other style. The gain is the first minus the mean of the rest. Only the examples that are
-    answered in every style (`counterfactual`) are included.
+    other style. Only the examples that request a generated reply in every style are included.
     """
     in_true_style, *in_other_styles = log_likelihoods
     gains = (in_true_style - torch.stack(in_other_styles).mean(dim=0)).tolist()

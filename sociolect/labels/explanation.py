@@ -98,7 +98,7 @@ class LabelExplanation(Explanation):
     def attributions(self) -> Sequence[Attribution]:
         """List what each phrase and speaker attribute adds to the predicted class's probability.
 
-        This is the field `grounds`.
+        The largest change comes first.
         """
         return self.grounds
 

@@ -90,7 +90,7 @@ class Classes:
         return self._caseless_index_of.get(value.casefold(), self._index_of.get(OTHER))
 
     def name(self, item: Item) -> str:
-        """Return the name of an item's class, or its value if the model has no class for that."""
+        """Return the name of an item's class, or its raw label if that is none of the classes."""
         return item.value if item.label is None else self.names[item.label]
 
     @cached_property

@@ -54,7 +54,7 @@ def as_corpus(
 
 
 def _name_conversations(table: DataFrame, column: str | None) -> DataFrame:
-    """Give each row that names no conversation in `column` a conversation of its own."""
+    """Fill in missing conversation ids with `row N`, making each such row its own conversation."""
     n_digits = len(str(len(table)))  # so that the names sort as the rows do
     row_names = [f"row {number:0{n_digits}}" for number in range(len(table))]
     if not column:

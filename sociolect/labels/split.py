@@ -277,13 +277,14 @@ class RoleSplitter:
         )
 
     def _propose_split(self, model: TrainedModel | None, overlap: CorpusOverlap) -> _Proposal:
-        """Assign roles to train, val and test, by the first of these rules that applies.
+        """Assign each role (one speaker in one conversation) to train, val or test.
 
-        A role is one speaker in one conversation.
+        The first rule that applies is used:
 
-        1. A model that is scored keeps its split, unless the user gives lists or another fold.
-        2. Without folds, the split that the lists or the corpus give is used.
-        3. Groups of roles are assigned to the three splits, or to the folds.
+        1. When a trained model is evaluated, keep the split that it was trained with, unless the
+           user lists the splits' members or asks for another cross-validation fold.
+        2. Without cross-validation, use any split that the user lists or the corpus comes with.
+        3. Make a new split, or new folds, keeping each group of linked roles together.
         """
         settings = self._settings
         fold = settings.fold

@@ -111,7 +111,10 @@ class LabelTask:
 
     @cached_property
     def evidence(self) -> RowSources:
-        """Return each labelled item's person, conversation and data split, in `items` order."""
+        """Return the speaker, conversation and data split of each labelled utterance or word.
+
+        They are in the order of `items`.
+        """
         conversation_ids = [item.conversation for item in self.items]
         people = _number_names(self._person(item) for item in self.items)
         conversations = _number_names(conversation_ids)

@@ -102,7 +102,7 @@ class TextPairEncoder(WindowEncoder):
         tokenizer.truncation_side = "left"  # the oldest words go first
 
     def encode(self, window: Window[Item]) -> EncodedWindow:
-        """Tokenise one window as a text pair, and find the tokens of each of its phrases."""
+        """Tokenise one model input as a text pair, and find each of its phrases' token spans."""
         self._encode_prompt(window)  # only to raise an error if the prompt is too long
         first_text, second_text = text_pair(window)
         encoding = self.tokenizer(
@@ -117,7 +117,7 @@ class TextPairEncoder(WindowEncoder):
         second_text_start = len(tokens)
         if _SECOND_TEXT in text_of_token:
             second_text_start = text_of_token.index(_SECOND_TEXT)
-        # The second text is marked as context, so that the mean state is that of the first.
+        # Mean pooling skips the `context` tokens after `opening`, so it averages the first text.
         return EncodedWindow(
             tokens=tokens,
             spans=_phrase_spans(window, encoding, second_text),

@@ -53,7 +53,10 @@ def named_models(description: Description) -> DescriptionModels:
 
 
 def _build_wording(description: Description, model: Model) -> Wording:
-    """Return the words in which sentences and tables name a model's outcome and predictors."""
+    """Build the English phrases that reports use for a regression's outcome and predictors.
+
+    For example, the outcome `mixed` gets the verb "mix".
+    """
     conditions = dict(_CONDITIONS)
     verdicts = {}
     verb = "mix" if model.outcome == "mixed" else None

@@ -207,10 +207,11 @@ def agreement_test(
 def _group_indicators(
     models: Sequence[ModelExplanations], place: Place, size: int
 ) -> NDArray[np.float32]:
-    """Mark which models have each set of `size` influential phrases on one example.
+    """Return a 0/1 matrix, (models, phrase sets), of which sets each model finds influential.
 
-    An influential phrase is one whose removal flips the prediction. The result is (models, sets).
-    Columns of zeros follow the sets, so that there are always `_N_TOP_GROUPS` to choose from.
+    The sets are all combinations of `size` phrases of the example at `place` that are influential
+    for some model. A phrase is influential if its removal flips the prediction. `_N_TOP_GROUPS`
+    columns of zeros are appended, so that a caller can always take that many top columns.
     """
     rows_by_group: dict[tuple[tuple[int, int], ...], list[int]] = defaultdict(list)
     for row, model in enumerate(models):

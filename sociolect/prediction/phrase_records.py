@@ -40,7 +40,7 @@ def _rank(scored_phrase: tuple[Phrase, float]) -> tuple[bool, float]:
 
 
 def write_phrases(path: Path, records: Iterable[Mapping[str, object]]) -> None:
-    """Write a line of JSON for each record."""
+    """Write each prediction's record of influential phrases as one line of a JSON Lines file."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 

@@ -302,7 +302,11 @@ class Prompter:
         return sentences
 
     def _sentence_form(self, subjects: Mapping[int, _Subject]) -> list[list[_Piece]]:
-        """Describe each speaker in turn: identity, other attributes, and speaking order."""
+        """Build the prompt's sentences in the `sentence` format, which describes speakers in prose.
+
+        For each speaker they give who it is ("is a young woman from Wales"), any other attributes,
+        and the place in the speaking order.
+        """
         sentences = []
         for rank, subject in subjects.items():
             gender = subject.values.get("gender", "")

@@ -157,7 +157,10 @@ class Windows:
         return newest_first[::-1]
 
     def names(self, conversation: str, speakers: Sequence[str]) -> dict[str, tuple[int, str]]:
-        """Map each speaker's code to (rank in the speaking order, name in the model's input)."""
+        """Map each speaker id to its rank by first turn, and its name in the model's input.
+
+        Here the name is the id itself. A subclass may use another.
+        """
         speaking_order = self._speaking_orders[conversation]
         return {code: (speaking_order[code], code) for code in speakers}
 

@@ -169,10 +169,12 @@ def range_label_limits(label: str) -> list[float]:
 
 
 def _count_people(rows: "DataFrame", column: str, personal: Collection[str]) -> "Series":
-    """Count the people behind each of a column's values.
+    """Count the distinct people who have each value of a column, to check for anonymity.
 
-    A fact about a conversation, such as where it was recorded, may be about just one of those
-    present. So it has no more people than conversations.
+    `personal` names the speaker attributes. For a partner's attribute, partners are counted, and
+    otherwise speakers. If any other column is constant within each conversation, such as the place
+    of recording, the count is capped at the number of conversations: the value may describe only
+    one of those present.
     """
     by_value = rows.groupby(column, observed=True)
     is_partner_attribute = (

@@ -148,7 +148,11 @@ def paper_table(named: NamedModel) -> Table:
 
 
 def correction_notes(model: Model, wording: Wording, has_standard_errors: bool = True) -> list[str]:
-    """Say which factors have a small-sample correction, and how their figures follow from it."""
+    """Return a table note on the small-sample correction of standard errors and p-values.
+
+    It gives the formulas, and each corrected factor's n and degrees of freedom. The list is empty
+    if no factor is corrected.
+    """
     titles: dict[Correction, list[str]] = {}
     for factor in model.factors.values():
         if factor.correction:

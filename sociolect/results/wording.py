@@ -138,7 +138,10 @@ def effect_size_text(model: Model, effect: Effect, wording: Wording) -> str:
 
 
 def effect_figures(effect: Effect, step: float = 1) -> list[FormattedNumber]:
-    """Format an effect's size and its interval's bounds, with enough decimals to differ."""
+    """Format an effect's size and confidence bounds, for a change of `step` in its predictor.
+
+    They get enough decimals, from 2 to 8, to show two significant figures of the interval's width.
+    """
     size, low, high = effect.scaled_to_step(step)
     interval_width = max(high - low, 1e-9)
     decimals = 1 - floor(log10(interval_width))  # two significant figures of the width

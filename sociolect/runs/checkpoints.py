@@ -82,7 +82,7 @@ def read_checkpoint(path: Path, mapped: bool = True) -> Checkpoint:
 
 
 def is_export(folder: Path) -> bool:
-    """Return whether a folder holds an export."""
+    """Return whether a folder holds a model saved by `sociolect export`, going by its manifest."""
     return (folder / EXPORT_MANIFEST_FILE).is_file()
 
 

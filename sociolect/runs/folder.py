@@ -210,7 +210,12 @@ class RunFolder:
         }
 
     def warnings(self) -> list[str]:
-        """Return a sentence for each reason to doubt the run's scores, or to omit outdated ones."""
+        """Return the warnings to show with the run's scores.
+
+        They are those stored with the scores, and one for each set of scores that is hidden because
+        it is of earlier weights, or that was computed with other settings or data than the run's
+        own.
+        """
         stale_commands = self.stale_commands()
         warnings: list[str] = []
         for command, sentences in self._read_warnings().items():

@@ -174,9 +174,9 @@ class TrainingCorpusRecord:
         all_signatures = np.concatenate(
             [*recorded_signatures, conversation_signatures(conversations.values())]
         )
-        family_numbers = duplicate_groups(all_signatures).tolist()
-        parts_of_family: dict[int, list[str]] = defaultdict(list)
-        for family, part in zip(family_numbers, recorded_parts, strict=False):
-            parts_of_family[family].append(part)
-        family_of = dict(zip(conversations, family_numbers[len(recorded_parts) :], strict=True))
-        return family_of, parts_of_family
+        group_numbers = duplicate_groups(all_signatures).tolist()
+        parts_of_group: dict[int, list[str]] = defaultdict(list)
+        for group, part in zip(group_numbers, recorded_parts, strict=False):
+            parts_of_group[group].append(part)
+        group_of = dict(zip(conversations, group_numbers[len(recorded_parts) :], strict=True))
+        return group_of, parts_of_group

@@ -115,7 +115,7 @@ class Survey:
                 self._n_profile_mismatches += 1
 
     def _sample_words(self, conversation: Conversation) -> None:
-        """Sample the words of a conversation's opening, and of evenly spaced utterances."""
+        """Keep two samples of words: from the first utterances, and from evenly spaced ones."""
         for utterance in conversation.utterances[:_OPENING_UTTERANCES]:
             self._opening_words += utterance.words
         step = len(conversation.utterances) // _SPACED_UTTERANCES + 1

@@ -227,7 +227,10 @@ def _without_constants(design: Design, omissions: Omissions) -> Design:
 
 
 def _with_common_reference_levels(design: Design) -> Design:
-    """Make each factor's reference level the first that enough speakers or other clusters have."""
+    """Reorder each factor's levels so that its reference level is not a rare one.
+
+    The reference becomes the first level that occurs in enough speakers or other clusters.
+    """
     clusters = Clusters(design)
     values = design.values.copy(deep=False)
     for name in filter(design.is_category, values):

@@ -336,7 +336,10 @@ def _ranking_finding(comparison: Comparison, score: str) -> Iterator[str]:
 
 
 def _describe_mean(row: Row, rows: Sequence[Row], score: str) -> str:
-    """Name a row and any that tie with it, and give their mean: `"a" and "b", at 70.0`."""
+    """Format a results row's settings and its mean score, as `"a" and "b", at 70.0`.
+
+    Every one of `rows` with the same mean is named.
+    """
     sample = row.samples[score]
     names = [f'"{other}"' for other in rows if other.samples[score].mean == sample.mean]
     # Tied rows share a mean, but not a standard deviation.
@@ -374,8 +377,9 @@ def _significance_finding(comparison: Comparison) -> Iterator[str]:
 def _agreement_findings(phrases: PhraseComparison) -> Iterator[str]:
     """Yield sentences on how far models agree on which single phrases are influential.
 
-    The baseline's models and the others get one each, and a last one compares the two groups. A
-    phrase is influential if removing it is estimated to flip the prediction.
+    There is a sentence on the agreement among the baseline models, one on that among the other
+    models, and one that tests the difference. A phrase is influential if removing it is estimated
+    to flip the prediction.
     """
     for side in phrases.sides:
         singles = side.agreement["singles"]

@@ -155,9 +155,10 @@ class ReplySample:
         return self._join_replies(resample[np.concatenate(poolings)])
 
     def split_for_tuning(self) -> tuple["ReplySample", "ReplySample"] | None:
-        """Split the sample into nine tenths to train on and one tenth to tune on.
+        """Split the replies 90:10 into training and validation samples, to tune a hyperparameter.
 
-        Return None unless the first has a document of every style, and the second of two styles.
+        Return None if there are too few replies: training needs a document (a pool of replies) in
+        every style, and validation needs one in at least two styles.
         """
         random = self.replies.random("tuning", self.scheme.kind)
         units = self.replies.unit[self.rows]

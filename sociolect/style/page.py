@@ -223,7 +223,10 @@ def _pivots_block(kit: StyleKit, scheme: str) -> Block:
 
 
 def _length_chart(kit: StyleKit, scheme: str) -> Chart:
-    """Draw the mean and median reply length of each style in a set such as `4-way`."""
+    """Draw a bar chart of the mean and median reply length, in words, of each style.
+
+    `scheme` names the set of style labels, such as `4-way` (speaker's by listener's gender).
+    """
     values = []
     for style in kit.schemes[scheme]:
         length = kit.results.length[scheme][style.code]

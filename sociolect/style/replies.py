@@ -253,10 +253,11 @@ class Replies:
         return self.parts_in_use() if self._full_split is None else self._full_split
 
     def parts_in_use(self) -> pa.Table:
-        """Tabulate the split (train, val or test) of each conversation or speaker still in use.
+        """Return a table of each conversation's or speaker's split: train, val or test.
 
-        Unlike `split`, this omits those whose pairs are all skipped, because they are missing from
-        the corpus or were in the training data of an earlier model.
+        Unlike `split`, it lists only those that still have a usable reply. That leaves out those
+        that are missing from the corpus, or are excluded because an earlier model was trained on
+        them.
         """
         rows = self.rows()
         unit = self.speaker if self.settings.split == "speaker" else self.conversation

@@ -233,7 +233,11 @@ def _contrast_verdicts(kit: StyleKit) -> _ContrastVerdicts:
 
 
 def kit_summary(kit: StyleKit) -> Summary:
-    """Summarise whether the listener matters, in which words, and how distinct the styles are."""
+    """Summarise a style analysis for its report.
+
+    It says whether replies differ by the listener's group, which words differ most, and how well a
+    classifier tells the styles apart.
+    """
     subject = f"the listener's {kit.settings['data']['attribute']}"
     verdicts = _contrast_verdicts(kit)
     groups_by_verdict = {

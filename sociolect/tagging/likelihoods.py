@@ -102,7 +102,8 @@ class EmissionModel:
     def likelihoods(self, forms: Sequence[WordForm]) -> Floats:
         """Return each word form's likelihood in each HMM state, as [form, matrix language, label].
 
-        A label is the word's own language or, last, that it is shared by the languages.
+        The label axis has an entry for each language that the word may be in, and a last entry for
+        words that the languages share, such as names.
         """
         texts = [form.text for form in forms]
         rows = np.array([self._row_by_form.get(form, _UNSEEN) for form in forms])

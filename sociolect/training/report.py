@@ -11,7 +11,11 @@ _UNIT_NOTE = "Each is as the model logged it, so a share runs from 0 to 1."
 
 
 def task_tables(task: Task, scores: Mapping[str, float], folder: Path) -> list[Table]:
-    """Return an evaluation's score tables: those for its kind of model, and one of any others."""
+    """Return an evaluation's score tables.
+
+    They are the task's own tables, and a plain table of the scores that those leave out, such as a
+    user's own metrics.
+    """
     tables = []
     if scores and task.make_tables:
         tables = list(task.make_tables(scores, folder))

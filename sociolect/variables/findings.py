@@ -214,8 +214,9 @@ def _describe_empty_cells_and_knockouts(analysis: VariableAnalysis) -> str:
 def _describe_matching(analysis: VariableAnalysis, variant: str) -> list[str]:
     """Return sentences on whether speakers match their partner's use of a variant.
 
-    The predictor is the partner's habit: their log odds of the variant with other people. If too
-    few partners have one, it is the partner's last token.
+    The predictor is the partner's habit: their log odds of the variant with other people. If that
+    is known for too few partners, the predictor is whether the partner's last token was the
+    variant.
     """
     models = analysis.fits[variant]
     matching = models.matching

@@ -42,7 +42,11 @@ def crosstab_grids(analysis: VariableAnalysis) -> dict[str, Table]:
 
 
 def crosstab_table(analysis: VariableAnalysis) -> Table:
-    """Return one long table with a row for each cell of the first model's cross-tabulations."""
+    """Cross-tabulate each pair of factors in the first variant's regression, as one long table.
+
+    A row is one pair of levels, with its token count and mean outcome. Its `mark` flags a cell with
+    no tokens, no variation (a knockout) or too few people to show.
+    """
     model = analysis.model
     rows: list[list[Cell]] = []
     for cell in _first_outcome_cells(analysis).itertuples():

@@ -306,12 +306,15 @@ class VariantFitter:
         return with_checked_model(model, refitted, terms_to_check)
 
     def _add_measurement_error_check(self, model: Model) -> Model:
-        """Return the model with tests of whether measurement error explains partner attributes.
+        """Add a test of whether measurement error alone explains each partner attribute's effect.
 
-        A partner's habit, their log odds of the variant with other people, is measured with error.
-        So their attributes still predict how they speak once it is in the model, and would get an
-        effect even if speakers only matched their usage. A model of each speaker's tokens, on their
-        own habit and attributes, estimates that effect, and each attribute is tested against it.
+        The model controls for the partner's habit: their log odds of the variant with other people.
+        That is a noisy estimate, so an attribute such as the partner's age could get an effect even
+        if speakers only copied their partner's usage.
+
+        The size of that spurious effect is estimated by regressing each speaker's tokens on their
+        own habit and attributes, and the observed effect is tested against it. The model is
+        returned unchanged if the size can't be estimated.
         """
         partner_habit = model.basis_for(HABIT).term(HABIT)
         partner_columns = [name for name in model.factors if name in self._partner_attributes]

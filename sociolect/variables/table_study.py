@@ -207,9 +207,10 @@ def _read_outcome(
 
 
 def _outcome_counts(outcomes: Series, variants: Sequence[str]) -> DataFrame:
-    """Return a row for each token, with a `total` of 1 and an indicator `n_…` for each variant.
+    """One-hot encode each token's variant as columns `n_<variant>`, with a `total` column of 1s.
 
-    With no variants, the numeric outcome takes their place. `VariantCounts` adds these up.
+    For a numeric outcome, `variants` is empty and one column of the values replaces the indicators.
+    `VariantCounts` sums these rows.
     """
     if not variants:
         return DataFrame({"total": 1, MEASUREMENT: outcomes})

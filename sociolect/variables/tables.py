@@ -128,7 +128,7 @@ def outcome_column(analysis: VariableAnalysis) -> str:
 
 
 def corpus_table(analysis: VariableAnalysis) -> Table:
-    """Return the table of counts and shares in the whole corpus."""
+    """Tabulate each variant's count and percentage, or a numeric outcome's mean, in the corpus."""
     label_columns = ["people"] if analysis.outcome else ["conversations", "people"]
     statistic = "percentages" if analysis.variants else "mean"
     title = f"Counts and {statistic} in the {analysis.subject}"

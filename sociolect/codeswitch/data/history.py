@@ -98,7 +98,11 @@ _PSEUDOCOUNTS = {
 
 
 def _initial_rate(kind: str) -> _Rate:
-    """Return a running rate with no observations yet, which equals its prior at each timescale."""
+    """Return the starting state of an exponentially decaying average, such as a switch rate.
+
+    `kind` is a key of `_RATE_KINDS`. At each timescale, the counts are zero and the log odds are
+    the prior's.
+    """
     spans = _RATE_KINDS[kind].spans
     prior_successes, prior_failures = _PSEUDOCOUNTS[kind]
     counts = [(0.0, 0.0, 1 - 1 / span) for span in spans]

@@ -116,10 +116,10 @@ class Lexicon:
         return shares
 
     def _compute_likelihoods(self, word: str) -> tuple[float, float, float]:
-        """Return P(word given language 1), P(word given language 2) and P(word and neither tag).
+        """Return P(word | language 1), P(word | language 2) and P(word, neither language).
 
-        A word that training never had in a language gets its probability there from its spelling
-        and from the public lists.
+        Training counts are smoothed with a character n-gram model, and the two languages' are
+        interpolated with public word frequencies, so an unseen word gets a probability too.
         """
         letter_ngrams = _letter_ngrams(word)
         likelihoods = []

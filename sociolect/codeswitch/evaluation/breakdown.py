@@ -139,7 +139,8 @@ def score_ablations(
         examples: The scored boundaries.
         probability: The model's probabilities for them, with its whole input.
         others: Its probabilities under each ablation, by the ablation's name.
-        originals: The conversation that each one duplicates. Duplicates are resampled together.
+        originals: Maps each conversation to the one that it duplicates, so that the bootstrap
+            resamples duplicates together.
     """
     no_decisions = np.zeros(len(examples), bool)  # average precision needs only probabilities
     scores = {"average_precision": PredictionTable.average_precision}
@@ -178,10 +179,11 @@ def switch_table(
 
 
 def stored_scorer(rows: "DataFrame", folder: Path) -> tuple[Scorer, Ints]:
-    """Return a bootstrap scoring function for a `predictions.csv`, and its switches per cluster.
+    """Return a function that scores bootstrap resamples of the rows of a saved `predictions.csv`.
 
-    A cluster is a group of rows that the bootstrap resamples together, such as a conversation's.
-    `folder` is unused: every task's scorer is given the run's folder.
+    Also return the number of true switches in each cluster: a group of rows that are resampled
+    together, such as a conversation's. `folder` is unused, and is there because every task's scorer
+    has this signature.
     """
     table = PredictionTable(
         label=rows["label"].to_numpy(bool),

@@ -106,7 +106,11 @@ class Fact(NamedTuple):
     describe: Callable[[BoundaryHistory], str]
 
     def columns(self, n_features: int = len(HISTORY_FEATURE_NAMES)) -> list[int]:
-        """List the column indices of this set of features, among the first `n_features` columns."""
+        """Return the indices of this fact's features in the conversation-history feature matrix.
+
+        A fact is a set of features that measure one thing, such as the speaker's recent switches.
+        Only the matrix's first `n_features` columns are searched.
+        """
         columns = []
         for column, name in enumerate(HISTORY_FEATURE_NAMES[:n_features]):
             name_without_span, _, _ = name.partition("/")
@@ -161,7 +165,7 @@ def _describe_last_word(scene: BoundaryHistory) -> str:
 
 
 def _describe_familiarity(scene: BoundaryHistory) -> str:
-    """Say how often the last word is in the training data."""
+    """Return a sentence on how often the word before the boundary occurs in the training data."""
     count = scene.as_count("seen/1")
     times = _format_times(count) if count else "once at most"
     return f"The training data has {scene.quote_last(1)} {times}"

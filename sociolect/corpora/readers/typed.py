@@ -71,7 +71,7 @@ class _TypedTurn(NamedTuple):
 def is_typed_transcript(path: Path, reading: Reading) -> bool:
     """Return whether a text file may be a transcript of `SPEAKER: words` lines.
 
-    Any file may, unless its first line is a table's header.
+    This only checks that its first non-blank line isn't a table's header.
     """
     first_line = next(filter(str.strip, read_lines(path, reading.encoding)), "")
     return not _TABLE_HEADER.fullmatch(first_line.strip())

@@ -59,7 +59,8 @@ def _convert_whisper_cpp_segment(segment: object) -> object:
 def _segment_speaker(segment: Mapping[str, object], reading: Reading) -> str:
     """Return a segment's speaker or, if it names none, the speaker of most of its words.
 
-    WhisperX also names a speaker for each word. The words that it gives to another are counted.
+    WhisperX also names a speaker for each word. The number of words whose own speaker is overridden
+    by the segment's is added to `reading.choices`, to be reported to the user.
     """
     words = segment.get("words")
     word_speakers = []

@@ -339,7 +339,11 @@ class SteeredResponder(ReplyModel):
         prefix: Prefix,
         decoding: Decoding,
     ) -> list[Answer]:
-        """Generate the replies that the examples request, from prompts already read as `prefix`."""
+        """Generate a reply for each style and style strength that each example requests.
+
+        `prompts` has each example's prompt tokens. `prefix` holds the model's state after reading
+        them, with any key-value cache.
+        """
         self.check_decoding(decoding)
         requests = []
         answers = []
