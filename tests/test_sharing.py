@@ -16,7 +16,7 @@ from sociolect.labels.page import label_page
 from sociolect.labels.report import label_tables
 from sociolect.labels.results import LabelResults
 from sociolect.packaged import locate
-from sociolect.results.disclosure import PrivateValues
+from sociolect.results.disclosure import PrivateValues, find_private_values
 from sociolect.results.evidence import DataDescription
 from sociolect.results.page import Page, render
 from sociolect.results.tables import Table
@@ -144,6 +144,16 @@ def test_a_token_table_shares_no_planted_value(tmp_path):
     assert leaks(out, re.compile("zq", re.IGNORECASE)) == {}
     assert "| casual |" in (out / "tables/weights.md").read_text("utf-8")
     assert "zqvariant" in (out / "report.html").read_text("utf-8")
+
+
+def test_a_rare_number_is_withheld_from_a_range_of_codes_and_from_a_formula():
+    rows = pd.DataFrame({"speaker": list("abcdefg"), "children": [*"111222", "97"]})
+    private = find_private_values(rows, ["children"], personal=["children"])
+    assert private.shared_label("1 to 97", context="children") == "for each unit"
+    formula = "y ~ I(children == 97 & x) + I(children!=97) + I(children == 2) + I(speaker == 'Zq')"
+    assert private.shared_sentence(formula) == (
+        'y ~ I(children == … & x) + I(children!=…) + I(children == 2) + I(speaker == "…")'
+    )
 
 
 def test_a_label_run_shares_no_rare_class(demo, tmp_path):

@@ -23,10 +23,14 @@ _ID_COLUMNS = ("speaker", "partner", "conversation")
 # A value is in quotes, or is a whole cell or one part of a label, as in "gender (x against y)".
 _BEFORE_A_VALUE = r"""(?:^|(?<=[“"'\[:])|(?<=[:;%] )|(?<= against )|(?<=\()(?!\d+\)))"""
 _AFTER_A_VALUE = r"""(?=$|[”"'\]:;)]| against | \()"""
+# Or a formula compares a column with it, as in "I(age == 97 & rural)".
+_BEFORE_A_COMPARED_VALUE = r"(?:(?<=[=!]=)|(?<=[=!]= ))"
+_AFTER_A_COMPARED_VALUE = r"(?!\w|\.\d)"
 # An id appears in a list, as in "copies of another (ana1, ana2)".
 _BEFORE_AN_ID = r"(?:(?<=[:,] )|(?<=\()|(?<=such as ))"
 _AFTER_AN_ID = r"(?=[,.;)](?!\d)| \()"
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
+_QUOTED_TEXT = r"""(?:"[^"]*"|'[^']*')"""
 _QUARTILE_RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})$")
 _WHOLE_RANGE = re.compile(rf"(?:logarithm, )?{_NUMBER} to {_NUMBER}")
 # Corpus and file names, ids in formulas, and quoted notes, each with its replacement.
@@ -34,7 +38,7 @@ _ALWAYS_WITHHELD = {
     re.compile(r"the corpus “[^”]*”(?: and the corpus “[^”]*”)+"): "several unnamed corpora",
     re.compile(r"the corpus “[^”]*”"): "an unnamed corpus",
     re.compile(r"…/[^\s,;”\")]*[^\s.,;”\")]"): WITHHELD,
-    re.compile(r'\b(speaker|partner|conversation)( ?[=!]= ?)"[^"]*"'): rf'\1\2"{WITHHELD}"',
+    re.compile(rf"\b({'|'.join(_ID_COLUMNS)})( ?[=!]= ?){_QUOTED_TEXT}"): rf'\1\2"{WITHHELD}"',
     re.compile(r", on a guess: .*(?=\. If )"): ", on a guess",
 }
 
@@ -81,7 +85,7 @@ class PrivateValues:
             if _mentions_column(column, context):
                 values += _values_in_text(rare_values, text)
         values.sort(key=len, reverse=True)
-        return [re.compile(_BEFORE_A_VALUE + re.escape(value) + _AFTER_A_VALUE) for value in values]
+        return [_value_pattern(value) for value in values]
 
     def _without_file_names(self, text: str) -> str:
         """Replace file names by their aliases, and redact what is always withheld."""
@@ -125,9 +129,12 @@ def find_private_values(
         if is_identifier(column_name(column), map(cell_text, n_people.index)):
             is_rare[:] = True
         rare[column] = set(map(cell_text, n_people.index[is_rare]))
-        if rows[column].dtype == float and n_people.any():
-            is_extreme_rare = is_rare[n_people > 0].sort_index().iloc[[0, -1]]
-            extremes[column] = list(is_extreme_rare.index[is_extreme_rare])
+
+        # A formula may use numeric codes as a quantity, though they are stored as text.
+        counted_values = n_people.index[n_people > 0]
+        if len(counted_values) and all(map(_is_number, counted_values)):
+            ends = (min(counted_values, key=float), max(counted_values, key=float))
+            extremes[column] = [float(value) for value in ends if is_rare.loc[value]]
     return PrivateValues(rare=rare, extremes=extremes, ids=ids)
 
 
@@ -183,6 +190,19 @@ def _mentions_column(column: str, context: str) -> bool:
         return True
     words = "(?:'s)?[ _]".join(map(re.escape, re.split("[ _]", column)))
     return bool(re.search(rf"(?<![^\W_]){words}(?![^\W_])", context, re.IGNORECASE))
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, float) or bool(re.fullmatch(_NUMBER, cell_text(value)))
+
+
+def _value_pattern(value: str) -> re.Pattern[str]:
+    """Make the pattern that finds a value in a label, a sentence or a formula."""
+    escaped = re.escape(value)
+    return re.compile(
+        f"{_BEFORE_A_VALUE}{escaped}{_AFTER_A_VALUE}"
+        f"|{_BEFORE_A_COMPARED_VALUE}{escaped}{_AFTER_A_COMPARED_VALUE}"
+    )
 
 
 def _values_in_text(values: Iterable[str], text: str) -> list[str]:
