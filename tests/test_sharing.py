@@ -171,6 +171,38 @@ def test_a_label_run_shares_no_rare_class(demo, tmp_path):
     assert "confusion.csv" in leaks(tmp_path, re.compile(common))
 
 
+def shared_kit(replies, folder, attribute):
+    """Analyse some replies' styles, write both pages, and return that for outsiders."""
+    data = {"data.corpus": replies, "data.attribute": attribute}
+    quick = {"classifiers": ["bow"], "schemes": ["4-way"], "permutations": 19, "out": str(folder)}
+    kit = sociolect.analyse_styles(data, quick)
+    sociolect.write_report(kit)
+    return sociolect.write_report(kit, no_talk=True).read_text("utf-8")
+
+
+def test_a_kit_shares_no_highest_age(tmp_path):
+    replies = pd.read_csv(locate("sample/replies.csv"))
+    replies["age"] = 18 + replies["speaker"].str[1:].astype(int) % 50
+    replies.loc[replies["speaker"] == "P55", "age"] = 97
+    kit = tmp_path / "kit"
+    page = shared_kit(replies, kit, "age")
+
+    assert leaks(kit) == {} and " or more" in page
+    assert "lengths" not in not_anonymous(kit)
+    assert "..97" in (kit / "report.html").read_text("utf-8")
+
+
+def test_a_kit_shares_nothing_about_a_lone_interviewers_group(tmp_path):
+    replies = pd.read_csv(locate("sample/replies.csv")).assign(gender="male")
+    is_first = replies["speaker"] == replies.groupby("conversation")["speaker"].transform("first")
+    replies.loc[is_first, ["speaker", "gender"]] = ["interviewer", "zqgender"]
+    kit = tmp_path / "kit"
+    page = shared_kit(replies, kit, "gender")
+
+    assert leaks(kit) == {} and "the best classifier has a macro F1" in page
+    assert "zqgender has 1" in (kit / "report.html").read_text("utf-8")
+
+
 def test_a_page_for_outsiders_has_no_file_name_and_no_quoted_note():
     talk = replace(conversation("A: so"), guessed_notes=("[Zqana laughs]",))
     (warning,) = CorpusWarnings([talk]).word_warnings()

@@ -17,6 +17,7 @@ from sociolect.generation.report import (
     strengths_table,
 )
 from sociolect.results.charts import Bar, Chart, bar_chart, heat_map, path_chart
+from sociolect.results.disclosure import PrivateValues
 from sociolect.results.evidence import DataDescription
 from sociolect.results.page import Block, Choice, Page, Personal
 from sociolect.results.scores import SCORES
@@ -72,6 +73,7 @@ def generator_page(folder: Path, about: DataDescription, scores: Mapping[str, fl
         findings=findings,
         sections=sections,
         methods=_METHODS,
+        private=by_style.private if by_style else PrivateValues(),
         summary=generator_summary(folder, scores),
         chart=chart,
     )

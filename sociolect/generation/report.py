@@ -1,11 +1,12 @@
 """Put a generator's scores into sentences and tables, such as the listener paper's 4 and 5."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NotRequired, Self, TypedDict
 
 from sociolect.folders import read_json
+from sociolect.results.disclosure import PrivateValues, private_range_ends
 from sociolect.results.scores import Score, find_score
 from sociolect.results.summary import Summary
 from sociolect.results.tables import Cell, Table, percent_cell
@@ -73,6 +74,11 @@ class ScoresByStyle:
         path = folder / BY_STYLE_FILE
         return cls(**read_json(path)) if path.exists() else None
 
+    @property
+    def private(self) -> PrivateValues:
+        """Return what shared output must withhold from the styles' names."""
+        return private_range_ends(style["code"] for style in self.styles)
+
     def heading(self, score: Score) -> str:
         """Return a score's heading in a table, with the second classifier named."""
         name = CLASSIFIER_TITLES.get(self.second_judge, "a second classifier")
@@ -118,7 +124,8 @@ def generator_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Tabl
     by_style = ScoresByStyle.read(folder)
     if by_style:
         yield _reply_score_table(scores, by_style)
-        yield from _cross_style_tables(by_style)
+        for table in _cross_style_tables(by_style):
+            yield replace(table, private=by_style.private)
         if by_style.strengths:
             yield strengths_table(by_style)
     yield _likelihood_table(scores)

@@ -31,7 +31,8 @@ _BEFORE_AN_ID = r"(?:(?<=[:,] )|(?<=\()|(?<=such as ))"
 _AFTER_AN_ID = r"(?=[,.;)](?!\d)| \()"
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
 _QUOTED_TEXT = r"""(?:"[^"]*"|'[^']*')"""
-_QUARTILE_RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})$")
+_RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})")
+_QUARTILE_RANGE = re.compile(rf"{_RANGE.pattern}$")
 _WHOLE_RANGE = re.compile(rf"(?:logarithm, )?{_NUMBER} to {_NUMBER}")
 # Corpus and file names, ids in formulas, and quoted notes, each with its replacement.
 _ALWAYS_WITHHELD = {
@@ -51,7 +52,8 @@ class PrivateValues:
         rare: For each column, the values that fewer than three people share.
         extremes: For each numeric column, its lowest and highest value, if those are rare.
         ids: The names of speakers, conversations and the like, which a sentence may list.
-        aliases: The text that the shareable page has in place of each file's name.
+        aliases: The text that is shared in place of each file's name, or of a range in a style's
+            name.
     """
 
     rare: Mapping[str, Collection[str]] = field(default_factory=dict)
@@ -141,6 +143,30 @@ def find_private_values(
 def private_names(names: Sequence[str]) -> PrivateValues:
     """Mark some names as private in any column, such as a label's rare classes."""
     return PrivateValues(rare={ANY_COLUMN: names}, ids=names)
+
+
+def private_range_ends(style_names: Iterable[str]) -> PrivateValues:
+    """Mark the outer ends of the ranges in names such as "18..38 to 39..97" as private.
+
+    Each end may be one person's value. Those ranges are shared as "38 or less" and "39 or more".
+    """
+    ranges = {match[0] for name in style_names for match in _RANGE.finditer(name)}
+    if not ranges:
+        return PrivateValues()
+    lowest_range = min(ranges, key=range_label_limits)
+    highest_range = max(ranges, key=range_label_limits)
+    aliases = {}
+    for label in ranges:
+        low, high = map(_round_limit, range_label_limits(label))
+        if label == lowest_range == highest_range:
+            aliases[label] = "any other value"
+        elif label == lowest_range:
+            aliases[label] = f"{high} or less"
+        elif label == highest_range:
+            aliases[label] = f"{low} or more"
+        else:
+            aliases[label] = f"{low}..{high}"
+    return PrivateValues(aliases=aliases)
 
 
 def join_private_values(parts: Iterable[PrivateValues]) -> PrivateValues:

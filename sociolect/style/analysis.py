@@ -69,6 +69,7 @@ class KitResults:
     replies: dict[str, int] = field(default_factory=dict)
     skipped: dict[str, int] = field(default_factory=dict)
     copies: int = 0
+    has_rare_value: bool = False
     about: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
@@ -115,6 +116,7 @@ def analyse(
         reason for reasons in no_interval_reasons.values() for reason in reasons
     )
     results.copies = replies.evidence.n_copies
+    results.has_rare_value = replies.has_rare_value()
     if settings.permutations:
         log.info("Testing whether the listener matters.")
         results.contrast = listener_contrasts(replies, controls, settings.permutations)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from sociolect.results.charts import MAX_HEAT_MAP_COLUMNS, Bar, Chart, bar_chart, heat_map
+from sociolect.results.disclosure import private_range_ends
 from sociolect.results.evidence import (
     NO_INTERVAL_NOTE,
     DataDescription,
@@ -30,6 +31,7 @@ from sociolect.style.report import (
     kit_summary,
     pivot_free_table,
     pivots_table,
+    private_style_names,
     read_style_predictions,
     significant_words,
     word_findings,
@@ -38,9 +40,15 @@ from sociolect.style.schemes import STYLE_DESCRIPTIONS
 from sociolect.style.settings import CLASSIFIER_TITLES
 
 _MAX_WORD_ROWS = 2000  # in a table of pivots or of contrast words
+_CONTRAST_HEADING = "Does the listener matter?"
+_STYLES_HEADING = "The styles"
 _WITHIN_SPEAKERS_NOTE = (
     "“More to” compares each speaker with herself. The rates pool all speakers, so those who say "
     "most count most, and they can point the other way."
+)
+_RARE_VALUE_WARNING = (
+    "Fewer than three people have one of the values that are compared, so the results describe "
+    "single people. A copy for outsiders has only the classifiers' scores."
 )
 _CONTRAST_METHODS = (
     "The listener contrast correlates each word's use with the listener's value, with the speaker "
@@ -78,21 +86,39 @@ def kit_page(kit: StyleKit) -> Page:
 
     config = kit.folder / "config.yaml"
     settings = Settings.read(config) if config.exists() else Settings(config.name, kit.settings)
-    return Page(
+    page = Page(
         title=f"How replies differ by {data['attribute']} in {about.corpus}",
         about=about,
         findings=[" ".join(contrast_sentences), score_sentence],
         sections={
-            "Does the listener matter?": _contrast_section(kit),
+            _CONTRAST_HEADING: _contrast_section(kit),
             "Scores": [_with_display_names(f1_table(kit)), NO_INTERVAL_NOTE],
-            "The styles": _styles_section(kit),
+            _STYLES_HEADING: _styles_section(kit),
             "Data and settings": [*data_table(about), settings],
         },
         warnings=kit.warnings,
         methods=" ".join(methods),
         personal=word_findings(kit),
+        private=private_style_names(kit),
         summary=kit_summary(kit),
         chart=_contrast_chart(kit) or _f1_chart(kit),
+    )
+    return _with_personal_groups(page, kit) if kit.results.has_rare_value else page
+
+
+def _with_personal_groups(page: Page, kit: StyleKit) -> Page:
+    """Mark all that names a group of speakers as personal, which is all but the F1 scores."""
+    sections = dict(page.sections)
+    for heading in (_CONTRAST_HEADING, _STYLES_HEADING):
+        if sections[heading]:
+            sections[heading] = [Personal(sections[heading])]
+    # The summary and the findings both end with the scores.
+    personal = [*page.findings[:-1], *page.summary.lines[:-1], *page.warnings]
+    return page._replace(
+        sections=sections,
+        warnings=[*page.warnings, _RARE_VALUE_WARNING],
+        personal=sorted(personal, key=len, reverse=True),  # since one may be a part of another
+        chart=_f1_chart(kit),
     )
 
 
@@ -229,6 +255,7 @@ def classifier_page(folder: Path, about: DataDescription, scores: Mapping[str, f
         about=about,
         findings=[finding],
         sections={"Scores": [table, _confusion_heat_map(predictions)]},
+        private=private_range_ends({prediction.true for prediction in predictions}),
         summary=classifier_summary(folder, scores),
         chart=bar_chart(
             "accuracy", "The classifier and its baselines", ("Accuracy, %", ""), values

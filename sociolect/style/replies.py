@@ -208,6 +208,16 @@ class Replies:
         split_method = "by its makers" if settings.split == "given" else f"by {settings.split}"
         return self.evidence.about(settings.corpus, contents, split_method, scored_rows, part)
 
+    def has_rare_value(self) -> bool:
+        """Return whether under three people have one of `values`, as a lone interviewer may."""
+        rows = self.rows()
+        n_people = count_distinct_by_group(
+            np.concatenate([self.speaker_value[rows], self.listener_value[rows]]),
+            np.concatenate([self.speaker[rows], self.listener[rows]]),
+            len(self.values),
+        )
+        return bool(n_people.min() < MIN_PEOPLE_PER_VALUE)
+
     def counts(self) -> dict[str, int]:
         """Return the number of replies in each of train, val and test."""
         return {name: len(self.rows(part)) for part, name in enumerate(PARTS)}

@@ -12,6 +12,7 @@ from torch.utils.tensorboard import SummaryWriter
 from sociolect.corpora.tables import read_output_table
 from sociolect.corpora.words import strip_token
 from sociolect.errors import format_count, format_list
+from sociolect.results.disclosure import PrivateValues, private_range_ends
 from sociolect.results.summary import Summary
 from sociolect.results.tables import Cell, Table, as_html, format_p_value, p_value_cell
 from sociolect.results.wording import capitalised
@@ -38,14 +39,24 @@ _MAX_WORD_SENTENCES = 2  # in the summary
 
 def save_tables(kit: StyleKit) -> None:
     """Write every table into the kit: whole as files, and its first rows for TensorBoard."""
+    private = private_style_names(kit)
     with SummaryWriter(str(kit.folder)) as writer:
         for table in _all_tables(kit):
-            table.save(kit.folder / "tables")
+            is_personal = table.is_personal or kit.results.has_rare_value
+            replace(table, private=private, is_personal=is_personal).save(kit.folder / "tables")
             first_rows = replace(table, rows=table.rows[:_MAX_TENSORBOARD_ROWS])
             writer.add_text(table.name, first_rows.as_code_block())
         for scheme, scores in kit.results.f1.items():
             for classifier, score in scores.items():
                 writer.add_scalar(f"f1/{scheme}/{classifier}", score)
+
+
+def private_style_names(kit: StyleKit) -> PrivateValues:
+    """Return what shared output must withhold from the names of a kit's styles and groups."""
+    names = [style.code for styles in kit.schemes.values() for style in styles]
+    for codes in kit.results.lost_styles.values():
+        names += codes
+    return private_range_ends([*names, *kit.results.contrast])
 
 
 def _all_tables(kit: StyleKit) -> Iterator[Table]:
