@@ -130,6 +130,17 @@ def test_a_variable_shares_no_planted_value(corpus, options, tmp_path):
     assert "| aside |" in (out / "tables/levels.md").read_text("utf-8")
 
 
+def test_a_variable_shares_no_id_of_a_copy_without_tokens(corpus):
+    has_tokens = (corpus["position"] == 1) & (corpus["conversation"] != "zqc02")
+    corpus = corpus.assign(word=corpus["word"].mask(has_tokens, "um"))
+    corpus.loc[has_tokens & (corpus["utterance"] % 2 == 0), "word"] = "uh"
+    copy = corpus[corpus["conversation"] == "zqc02"].assign(conversation="zqcopy")
+    page = sociolect.variable(pd.concat([corpus, copy]), variants=["um", "uh"]).page()
+
+    assert "another (zqcopy)" in " ".join(page.warnings)
+    assert "another (…)" in " ".join(page.without_talk().warnings)
+
+
 def test_a_token_table_shares_no_planted_value(tmp_path):
     table = pd.read_csv(locate("sample/ing.csv"))[["Speaker", "Sex", "Style", "Ending"]]
     is_first = table["Speaker"] == "P01"

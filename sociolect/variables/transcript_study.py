@@ -433,6 +433,9 @@ class _TranscriptStudy:
             for rows in (self._rows, self._uncollapsed_rows)
             if rows is not None
         ]
+        # A warning may name a conversation that has no tokens, and so is in none of those rows.
+        conversation_ids = [conversation.id for conversation in self._word_table.conversations]
+        private.append(PrivateValues(ids=conversation_ids))
         if self._variants_come_from_corpus:
             private.append(private_names(counts.rare_variants()))
         return join_private_values(private)
