@@ -16,7 +16,7 @@ from sociolect.labels.page import label_page
 from sociolect.labels.report import label_tables
 from sociolect.labels.results import LabelResults
 from sociolect.packaged import locate
-from sociolect.results.disclosure import PrivateValues
+from sociolect.results.disclosure import PrivateValues, find_private_values
 from sociolect.results.evidence import DataDescription
 from sociolect.results.page import Page, render
 from sociolect.results.tables import Table
@@ -130,6 +130,17 @@ def test_a_variable_shares_no_planted_value(corpus, options, tmp_path):
     assert "| aside |" in (out / "tables/levels.md").read_text("utf-8")
 
 
+def test_a_variable_shares_no_id_of_a_copy_without_tokens(corpus):
+    has_tokens = (corpus["position"] == 1) & (corpus["conversation"] != "zqc02")
+    corpus = corpus.assign(word=corpus["word"].mask(has_tokens, "um"))
+    corpus.loc[has_tokens & (corpus["utterance"] % 2 == 0), "word"] = "uh"
+    copy = corpus[corpus["conversation"] == "zqc02"].assign(conversation="zqcopy")
+    page = sociolect.variable(pd.concat([corpus, copy]), variants=["um", "uh"]).page()
+
+    assert "another (zqcopy)" in " ".join(page.warnings)
+    assert "another (…)" in " ".join(page.without_talk().warnings)
+
+
 def test_a_token_table_shares_no_planted_value(tmp_path):
     table = pd.read_csv(locate("sample/ing.csv"))[["Speaker", "Sex", "Style", "Ending"]]
     is_first = table["Speaker"] == "P01"
@@ -146,6 +157,16 @@ def test_a_token_table_shares_no_planted_value(tmp_path):
     assert "zqvariant" in (out / "report.html").read_text("utf-8")
 
 
+def test_a_rare_number_is_withheld_from_a_range_of_codes_and_from_a_formula():
+    rows = pd.DataFrame({"speaker": list("abcdefg"), "children": [*"111222", "97"]})
+    private = find_private_values(rows, ["children"], personal=["children"])
+    assert private.shared_label("1 to 97", context="children") == "for each unit"
+    formula = "y ~ I(children == 97 & x) + I(children!=97) + I(children == 2) + I(speaker == 'Zq')"
+    assert private.shared_sentence(formula) == (
+        'y ~ I(children == … & x) + I(children!=…) + I(children == 2) + I(speaker == "…")'
+    )
+
+
 def test_a_label_run_shares_no_rare_class(demo, tmp_path):
     results = LabelResults.read(demo[0] / "labels/version_0")
     common, rare = (row.name for row in results.classes[:2])
@@ -159,6 +180,38 @@ def test_a_label_run_shares_no_rare_class(demo, tmp_path):
 
     assert leaks(tmp_path, re.compile(rf"\b{rare}\b(?!\")(?<!\.{rare})")) == {}
     assert "confusion.csv" in leaks(tmp_path, re.compile(common))
+
+
+def shared_kit(replies, folder, attribute):
+    """Analyse some replies' styles, write both pages, and return that for outsiders."""
+    data = {"data.corpus": replies, "data.attribute": attribute}
+    quick = {"classifiers": ["bow"], "schemes": ["4-way"], "permutations": 19, "out": str(folder)}
+    kit = sociolect.analyse_styles(data, quick)
+    sociolect.write_report(kit)
+    return sociolect.write_report(kit, no_talk=True).read_text("utf-8")
+
+
+def test_a_kit_shares_no_highest_age(tmp_path):
+    replies = pd.read_csv(locate("sample/replies.csv"))
+    replies["age"] = 18 + replies["speaker"].str[1:].astype(int) % 50
+    replies.loc[replies["speaker"] == "P55", "age"] = 97
+    kit = tmp_path / "kit"
+    page = shared_kit(replies, kit, "age")
+
+    assert leaks(kit) == {} and " or more" in page
+    assert "lengths" not in not_anonymous(kit)
+    assert "..97" in (kit / "report.html").read_text("utf-8")
+
+
+def test_a_kit_shares_nothing_about_a_lone_interviewers_group(tmp_path):
+    replies = pd.read_csv(locate("sample/replies.csv")).assign(gender="male")
+    is_first = replies["speaker"] == replies.groupby("conversation")["speaker"].transform("first")
+    replies.loc[is_first, ["speaker", "gender"]] = ["interviewer", "zqgender"]
+    kit = tmp_path / "kit"
+    page = shared_kit(replies, kit, "gender")
+
+    assert leaks(kit) == {} and "the best classifier has a macro F1" in page
+    assert "zqgender has 1" in (kit / "report.html").read_text("utf-8")
 
 
 def test_a_page_for_outsiders_has_no_file_name_and_no_quoted_note():

@@ -23,18 +23,23 @@ _ID_COLUMNS = ("speaker", "partner", "conversation")
 # A value is in quotes, or is a whole cell or one part of a label, as in "gender (x against y)".
 _BEFORE_A_VALUE = r"""(?:^|(?<=[“"'\[:])|(?<=[:;%] )|(?<= against )|(?<=\()(?!\d+\)))"""
 _AFTER_A_VALUE = r"""(?=$|[”"'\]:;)]| against | \()"""
+# Or a formula compares a column with it, as in "I(age == 97 & rural)".
+_BEFORE_A_COMPARED_VALUE = r"(?:(?<=[=!]=)|(?<=[=!]= ))"
+_AFTER_A_COMPARED_VALUE = r"(?!\w|\.\d)"
 # An id appears in a list, as in "copies of another (ana1, ana2)".
 _BEFORE_AN_ID = r"(?:(?<=[:,] )|(?<=\()|(?<=such as ))"
 _AFTER_AN_ID = r"(?=[,.;)](?!\d)| \()"
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
-_QUARTILE_RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})$")
+_QUOTED_TEXT = r"""(?:"[^"]*"|'[^']*')"""
+_RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})")
+_QUARTILE_RANGE = re.compile(rf"{_RANGE.pattern}$")
 _WHOLE_RANGE = re.compile(rf"(?:logarithm, )?{_NUMBER} to {_NUMBER}")
 # Corpus and file names, ids in formulas, and quoted notes, each with its replacement.
 _ALWAYS_WITHHELD = {
     re.compile(r"the corpus “[^”]*”(?: and the corpus “[^”]*”)+"): "several unnamed corpora",
     re.compile(r"the corpus “[^”]*”"): "an unnamed corpus",
     re.compile(r"…/[^\s,;”\")]*[^\s.,;”\")]"): WITHHELD,
-    re.compile(r'\b(speaker|partner|conversation)( ?[=!]= ?)"[^"]*"'): rf'\1\2"{WITHHELD}"',
+    re.compile(rf"\b({'|'.join(_ID_COLUMNS)})( ?[=!]= ?){_QUOTED_TEXT}"): rf'\1\2"{WITHHELD}"',
     re.compile(r", on a guess: .*(?=\. If )"): ", on a guess",
 }
 
@@ -47,7 +52,8 @@ class PrivateValues:
         rare: For each column, the values that fewer than three people share.
         extremes: For each numeric column, its lowest and highest value, if those are rare.
         ids: The names of speakers, conversations and the like, which a sentence may list.
-        aliases: The text that the shareable page has in place of each file's name.
+        aliases: The text that is shared in place of each file's name, or of a range in a style's
+            name.
     """
 
     rare: Mapping[str, Collection[str]] = field(default_factory=dict)
@@ -90,7 +96,7 @@ class PrivateValues:
             if _mentions_column(column, context):
                 values += _values_in_text(rare_values, text)
         values.sort(key=len, reverse=True)
-        return [re.compile(_BEFORE_A_VALUE + re.escape(value) + _AFTER_A_VALUE) for value in values]
+        return [_value_pattern(value) for value in values]
 
     def _without_file_names(self, text: str) -> str:
         """Replace file names by their aliases, and redact corpus names, paths and quoted ids."""
@@ -134,9 +140,12 @@ def find_private_values(
         if is_identifier(column_name(column), map(cell_text, n_people.index)):
             is_rare[:] = True
         rare[column] = set(map(cell_text, n_people.index[is_rare]))
-        if rows[column].dtype == float and n_people.any():
-            is_extreme_rare = is_rare[n_people > 0].sort_index().iloc[[0, -1]]
-            extremes[column] = list(is_extreme_rare.index[is_extreme_rare])
+
+        # A formula may use numeric codes as a quantity, though they are stored as text.
+        counted_values = n_people.index[n_people > 0]
+        if len(counted_values) and all(map(_is_number, counted_values)):
+            ends = (min(counted_values, key=float), max(counted_values, key=float))
+            extremes[column] = [float(value) for value in ends if is_rare.loc[value]]
     return PrivateValues(rare=rare, extremes=extremes, ids=ids)
 
 
@@ -146,6 +155,30 @@ def private_names(names: Sequence[str]) -> PrivateValues:
     An example is the names of a label's rare classes.
     """
     return PrivateValues(rare={ANY_COLUMN: names}, ids=names)
+
+
+def private_range_ends(style_names: Iterable[str]) -> PrivateValues:
+    """Mark the outer ends of the ranges in names such as "18..38 to 39..97" as private.
+
+    Each end may be one person's value. Those ranges are shared as "38 or less" and "39 or more".
+    """
+    ranges = {match[0] for name in style_names for match in _RANGE.finditer(name)}
+    if not ranges:
+        return PrivateValues()
+    lowest_range = min(ranges, key=range_label_limits)
+    highest_range = max(ranges, key=range_label_limits)
+    aliases = {}
+    for label in ranges:
+        low, high = map(_round_limit, range_label_limits(label))
+        if label == lowest_range == highest_range:
+            aliases[label] = "any other value"
+        elif label == lowest_range:
+            aliases[label] = f"{high} or less"
+        elif label == highest_range:
+            aliases[label] = f"{low} or more"
+        else:
+            aliases[label] = f"{low}..{high}"
+    return PrivateValues(aliases=aliases)
 
 
 def join_private_values(parts: Iterable[PrivateValues]) -> PrivateValues:
@@ -197,6 +230,19 @@ def _mentions_column(column: str, context: str) -> bool:
         return True
     words = "(?:'s)?[ _]".join(map(re.escape, re.split("[ _]", column)))
     return bool(re.search(rf"(?<![^\W_]){words}(?![^\W_])", context, re.IGNORECASE))
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, float) or bool(re.fullmatch(_NUMBER, cell_text(value)))
+
+
+def _value_pattern(value: str) -> re.Pattern[str]:
+    """Make the pattern that finds a value in a label, a sentence or a formula."""
+    escaped = re.escape(value)
+    return re.compile(
+        f"{_BEFORE_A_VALUE}{escaped}{_AFTER_A_VALUE}"
+        f"|{_BEFORE_A_COMPARED_VALUE}{escaped}{_AFTER_A_COMPARED_VALUE}"
+    )
 
 
 def _values_in_text(values: Iterable[str], text: str) -> list[str]:
