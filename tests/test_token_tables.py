@@ -255,3 +255,11 @@ def test_each_row_is_a_token_and_nobody_has_a_partner(option, name, column, coun
 def test_na_is_no_speaker():
     analysis = variable(CASES / "na-speaker.csv", variants=["um", "uh"])
     assert len(analysis.speakers) == 3 and analysis.tokens["speaker"].isna().sum() == 2
+
+
+def test_an_outcome_value_with_a_quotation_mark_is_named_and_can_be_renamed(ing):
+    tokens = ing.replace({"Ending": {"in": 'in"'}})
+    with pytest.raises(SociolectError, match='"Ending" has the value “in"”'):
+        variable(tokens, outcome="Ending")
+    renamed = variable(tokens, outcome="Ending", variants=['in=in"', "ing"])
+    pd.testing.assert_frame_equal(renamed.effects, variable(ing, **ING).effects)

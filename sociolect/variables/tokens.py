@@ -147,6 +147,12 @@ def variants_in_column(
                 f'"{column}" has {len(levels):,} values. Choose up to {MAX_VARIANTS} with '
                 f"--variants: {listed_levels}."
             )
+        for level in map(cell_text, levels):
+            if '"' in level:
+                raise SociolectError(
+                    f'"{column}" has the value “{level}”, and a variant\'s name can\'t have a '
+                    "quotation mark. Give it another name with --variants, as NAME=VALUE."
+                )
         requested_variants = {level: [level] for level in levels}
     variants = _read_coded_variants(requested_variants)
     variant_indices = _variant_indices(values, variants, ignore_case=False)
