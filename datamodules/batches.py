@@ -60,7 +60,7 @@ def takes_shares(trainer: Trainer | None) -> bool:
 
 
 def _prefetch_for_gpu(batches: Iterator[Batch], trainer: Trainer | None) -> Iterator[Batch]:
-    """Yield the batches. On a GPU, a thread makes the next batch while the current one runs."""
+    """Yield the batches, and if the trainer uses a GPU, prepare each next batch in a thread."""
     if trainer is None or not is_gpu(trainer.strategy.root_device):
         yield from batches
         return
@@ -210,7 +210,11 @@ class TrainingBatches(Generic[Example]):
         return steps
 
     def order(self) -> dict[str, int]:
-        """Return the settings that fix the order of the examples, for a checkpoint to store."""
+        """Return the settings that fix the order of the training examples, for a checkpoint.
+
+        They are the shuffling `seed`, the number of examples in an optimizer `step`, and the number
+        of batches whose gradients are `accumulated`.
+        """
         return {
             "seed": self.seed,
             "step": self._examples_per_step,
@@ -218,7 +222,7 @@ class TrainingBatches(Generic[Example]):
         }
 
     def resume(self, state: dict[str, int]) -> None:
-        """Restore the shuffling seed that `order` stored, and warn if the batching has changed.
+        """Restore the shuffling seed from a checkpoint's `state`, and warn if batching has changed.
 
         The warning is given if an optimizer step now has another number of examples or of
         accumulated batches.

@@ -106,10 +106,11 @@ class LabelWindows(WindowData):
     def prediction_inputs(
         self, punctuated: Mapping[str, Conversation], unpunctuated: Mapping[str, Conversation]
     ) -> tuple[Mapping[str, Conversation], list[Item]]:
-        """Return new conversations as the model reads them, and the items to label in them.
+        """Prepare a corpus for prediction, and return its conversations and the items to label.
 
         An item is an utterance or a word. The two arguments are the same conversations, with and
-        without punctuation.
+        without punctuation. Those returned have only the speaker attributes that the model may
+        read, and have punctuation only if the labels are of utterances.
         """
         classes = self.classes
         if not classes:
@@ -133,7 +134,11 @@ class LabelWindows(WindowData):
         punctuated: Mapping[str, Conversation],
         unpunctuated: Mapping[str, Conversation],
     ) -> None:
-        """Find the labelled utterances or words, split them, and keep those `stage` needs."""
+        """Find the labelled utterances or words, and divide them into train, val and test.
+
+        The result is kept as `task`, and the splits that the Lightning `stage` needs as `examples`.
+        `punctuated` and `unpunctuated` are the same conversations, with and without punctuation.
+        """
         labels = self._find_labels(unpunctuated)
         has_wordless_utterances = _count_utterances(unpunctuated) < _count_utterances(punctuated)
         # A model that reads no text pair was trained without the wordless utterances.
@@ -168,10 +173,10 @@ class LabelWindows(WindowData):
     def _split_items(
         self, stage: str, items: list[Item], classes: Classes, record: TrainingCorpusRecord | None
     ) -> LabelTask:
-        """Assign labelled utterances or words to train, val and test, and return them as a task.
+        """Assign labelled utterances or words to train, val and test, in a returned `LabelTask`.
 
-        `record` identifies the data that a restored or source model was trained on, if there is
-        one.
+        `record` identifies the training data of the checkpoint that is being restored or
+        fine-tuned, if there is one.
         """
         settings = SplitSettings(
             lists=self._usable_split_lists(self.conversations),
@@ -319,15 +324,22 @@ class LabelWindows(WindowData):
         return self._corpus_warnings + self._stored_overlap_warnings() + split_warnings
 
     def support(self, stage: str) -> dict[str, int]:
-        """Return the numbers of speakers and conversations that a stage scores."""
+        """Count the distinct speakers and conversations in the validation or the test examples."""
         return self.task.evidence.support(self.task.rows(scored_part(stage)))
 
     def about(self, stage: str) -> DataDescription:
-        """Describe the corpus, its classes and its split, for a report."""
+        """Return a report's description of the corpus, the label's classes and the data split.
+
+        `stage`, `validate` or `test`, says whether the validation or the test examples were scored.
+        """
         return self.task.about(self.source.corpus, scored_part(stage))
 
     def split_table(self) -> Mapping[str, list[str]]:
-        """Return the columns of `split.csv`: train, val or test, by conversation and speaker."""
+        """Return the columns of `split.csv`, which has a row for each speaker in each conversation.
+
+        They are `conversation`, `speaker`, `person` (the speaker's identity across conversations)
+        and `part` (train, val or test).
+        """
         table: dict[str, list[str]] = {"conversation": [], "speaker": [], "person": [], "part": []}
         for conversation_id, conversation in self.conversations.items():
             for speaker in conversation.speakers:

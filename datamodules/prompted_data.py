@@ -219,10 +219,10 @@ class PromptedData(ShardedData):
             self.setup(stage)
 
     def _stored_overlap_warnings(self) -> list[str]:
-        """Return the stored warnings that held-out data overlaps a source model's training data.
+        """Return a fine-tuned checkpoint's warnings of leakage into its validation or test data.
 
-        The source model is the one that was fine-tuned. The list is empty unless a restored model
-        is being scored on the split of its own fit.
+        They say that the model that it started from was trained on some of that data. The list is
+        empty unless a restored model is being scored on the split of its own fit.
         """
         if self._is_restored and not self.load_training_data:
             return self._overlap_warnings
@@ -275,7 +275,7 @@ class PromptedData(ShardedData):
         return with_plain_numbers(conversations, grouped_names)
 
     def check_new_corpus(self, conversations: Mapping[str, Conversation]) -> None:
-        """Warn if a corpus to predict on lacks speaker attributes that training's prompts had."""
+        """Warn if a corpus to predict on lacks speaker attributes that training prompts had."""
         if not self.prompt:
             return
         available = {name for speaker in _speakers(conversations) for name in speaker.attributes}

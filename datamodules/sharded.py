@@ -23,10 +23,10 @@ class ShardedData(LightningDataModule):
     and `split_table`. A run calls `load_state_dict` before `setup`, and a plain Trainer after it.
 
     Attributes:
-        construction: The class path and the constructor's arguments, or None if a recipe could
-            not hold them.
+        construction: The class path and the constructor's arguments, or None if a YAML config
+            could not hold them.
         corpus_settings: The arguments that reveal the user's corpus, each with the neutral value
-            that an export stores in its place.
+            that a published model stores in its place.
     """
 
     corpus_settings: ClassVar[Mapping[str, object]] = vars(CorpusSettings(corpus=""))
@@ -40,7 +40,10 @@ class ShardedData(LightningDataModule):
 
     @property
     def fingerprint(self) -> str | None:
-        """Return a digest that changes when the data does. It must work before `setup`."""
+        """Return a hash that changes when the data does, or None if the subclass defines none.
+
+        It must work before `setup`.
+        """
         return None
 
     def split_table(self) -> Mapping[str, list[str]] | None:
@@ -51,21 +54,31 @@ class ShardedData(LightningDataModule):
         return None
 
     def warnings(self, stage: str) -> list[str]:
-        """Return a sentence for each reason to doubt a stage's scores, after its `setup`."""
+        """Return a sentence for each reason to doubt the scores of a Lightning stage.
+
+        It is called after the `setup` of that stage, such as `validate` or `test`.
+        """
         return []
 
     def support(self, stage: str) -> dict[str, int]:
-        """Return the numbers of `speakers` and `conversations` that `validate` or `test` scores."""
+        """Count the distinct `speakers` and `conversations` in the validation or the test data.
+
+        `stage` is `validate` or `test`. The base class returns no counts.
+        """
         return {}
 
     def about(self, stage: str) -> DataDescription | None:
-        """Describe the corpus, and the rows that `validate` or `test` scores, for a report."""
+        """Return a report's description of the corpus and of its validation or test examples.
+
+        `stage` is `validate` or `test`. The base class returns None, for no description.
+        """
         return None
 
     def start_from(self, state: Mapping[str, Any]) -> None:
-        """Exclude a source model's training data from validation and test, for `init_from`.
+        """Prepare to fine-tune a model, by keeping its training data out of validation and test.
 
-        It is called before `setup`, with the DataModule state in the source model's checkpoint.
+        It is called before `setup` when the setting `init_from` names that model. `state` is the
+        DataModule state in its checkpoint.
         """
 
     def exported_state(self) -> dict[str, Any]:
@@ -74,7 +87,10 @@ class ShardedData(LightningDataModule):
 
 
 def require_data(data: object, data_class: type[Data], needed_by: object) -> Data:
-    """Return `data`, or raise if it is not of the class that a model or a callback needs."""
+    """Return the DataModule `data`, or raise if it is not an instance of `data_class`.
+
+    `needed_by` is the model or the callback that needs that class, and is named in the error.
+    """
     if not isinstance(data, data_class):
         class_path = data_class.__name__
         if data_class.__module__.startswith("datamodules."):
@@ -87,12 +103,15 @@ def require_data(data: object, data_class: type[Data], needed_by: object) -> Dat
 
 
 def trainer_data(trainer: Trainer, data_class: type[Data], needed_by: object) -> Data:
-    """Return a trainer's DataModule, or raise if it is not of the class that is needed."""
+    """Return a trainer's DataModule, or raise if it is not an instance of `data_class`.
+
+    `needed_by` is the model or the callback that needs that class, and is named in the error.
+    """
     return require_data(getattr(trainer, "datamodule", None), data_class, needed_by)
 
 
 def missing_trainer_error(data: ShardedData) -> SociolectError:
-    """Return the error for a loader that needs its model but is asked for outside a Trainer."""
+    """Return the error for a DataModule that needs its model to make batches but has no Trainer."""
     return SociolectError(
         f"a {type(data).__name__} needs its model to make these batches, and so a Trainer. "
         "Pass it as datamodule= to fit, validate, test or predict."

@@ -48,9 +48,10 @@ class StyleData(ShardedData):
         self._state: dict[str, Any] = STYLE_STATE.stamped(_EMPTY_STATE)
 
     def read_replies(self) -> None:
-        """Read the replies from the corpus or its cache, split them, and label their styles.
+        """Load the corpus's replies, divide them into train, val and test, and label their styles.
 
-        A subclass extends this to make its examples.
+        A style is a category of who speaks to whom, such as woman to man. The replies come from a
+        cache if there is one. A subclass extends this to make its examples.
         """
         state = self._state
         is_training_corpus = state["corpus"] == fingerprint(self.settings)
@@ -77,7 +78,7 @@ class StyleData(ShardedData):
         return SplitRules()
 
     def _stored_split(self) -> StoredSplit | None:
-        """Return the split in the checkpoint's state, or None if it has none."""
+        """Return the train, val and test split that a restored checkpoint stores, or else None."""
         if self._state["split"] is None:
             return None
         table = pq.read_table(pa.BufferReader(self._state["split"].numpy()))
@@ -146,11 +147,14 @@ class StyleData(ShardedData):
 
     @property
     def fingerprint(self) -> str:
-        """Return a digest of the files' content and of the settings that they are read with."""
+        """Return a hash of the corpus files' content and of the settings for reading them."""
         return self.replies.fingerprint if self.styles else fingerprint(self.settings)
 
     def warnings(self, stage: str) -> list[str]:
-        """Return warnings about styles that were left out, and too few people or conversations."""
+        """Return warnings about omitted style classes, and about too few people or conversations.
+
+        A style is a category of who speaks to whom, such as woman to man.
+        """
         if stage == "predict" or not self.styles:
             return []
         cluster_sizes = np.bincount(self.replies.unit[self.scored_rows(stage)])
@@ -158,11 +162,14 @@ class StyleData(ShardedData):
         return style_warnings(self.replies, [self.scheme]) + size_warnings
 
     def support(self, stage: str) -> dict[str, int]:
-        """Return the numbers of speakers, listeners and conversations that a stage scores."""
+        """Count the speakers, listeners and conversations in the validation or the test data."""
         return self.replies.evidence.support(self.scored_rows(stage))
 
     def about(self, stage: str) -> DataDescription:
-        """Describe the corpus, its split and the people whose replies are scored, for a report."""
+        """Return a report's description of the corpus, its data split and the scored people.
+
+        `stage`, `validate` or `test`, says whether the validation or the test replies were scored.
+        """
         return self.replies.about(self.scored_rows(stage), scored_part(stage))
 
     def scored_rows(self, stage: str) -> Ints:
@@ -175,7 +182,11 @@ class StyleData(ShardedData):
 
 
 def check_same_styles(data_codes: list[str], model_codes: list[str] | None) -> None:
-    """Raise if the data's styles aren't those that a model was trained on, when both are known."""
+    """Raise if the data's style classes differ from those that a model was trained on.
+
+    Each class is given by its code, such as `ff` for woman to woman. Nothing is checked if either
+    list is empty or None.
+    """
     if data_codes and model_codes and data_codes != model_codes:
         raise SociolectError(
             f"data.scheme gives the styles {format_list(data_codes)}, "

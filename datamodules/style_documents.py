@@ -47,7 +47,8 @@ class StyleDocuments(StyleData):
     the reply generator.
 
     Args:
-        scheme: The set of styles that the classifier tells apart.
+        scheme: The set of styles that the classifier tells apart, such as `4-way`: a style for each
+            pairing of the speaker's and the listener's gender or other two-valued attribute.
         batch_size: The number of documents in a batch.
     """
 
@@ -86,7 +87,10 @@ class StyleDocuments(StyleData):
         return self.samples[scored_part(stage)].rows
 
     def train_dataloader(self) -> TrainingBatches[Document]:
-        """Return batches of training documents, with equally many of each style in an epoch."""
+        """Return batches of training documents, with equally many of each style class in an epoch.
+
+        A document is several replies of one style, joined into one text.
+        """
 
         def draw(seed: int, epoch: int) -> list[Document]:
             random = np.random.default_rng([seed, epoch])
@@ -95,11 +99,17 @@ class StyleDocuments(StyleData):
         return TrainingBatches(self.trainer, draw, _count_spaces, self.batch_size, _collate)
 
     def val_dataloader(self) -> EvaluationBatches[Document]:
-        """Return batches of validation documents, from a held-out tenth of the training split."""
+        """Return batches of validation documents, from a held-out tenth of the training split.
+
+        A document is several replies of one style, joined into one text.
+        """
         return self._evaluation_loader("val")
 
     def test_dataloader(self) -> EvaluationBatches[Document]:
-        """Return batches of the test documents, which the `styles` command scores too."""
+        """Return batches of test documents, each of which joins several replies of one style.
+
+        The command `sociolect styles` scores its classifiers on the same documents.
+        """
         return self._evaluation_loader("test")
 
     def _evaluation_loader(self, part: str) -> EvaluationBatches[Document]:

@@ -48,7 +48,8 @@ class StylePairs(StyleData):
     Args:
         kit: The folder of the style kit, whose classifier and pivot words judge the generated
             replies. If no kit is there, one is built.
-        scheme: The set of styles that the generator learns.
+        scheme: The set of styles that the generator learns, such as `4-way`: a style for each
+            pairing of the speaker's and the listener's gender or other two-valued attribute.
         batch_size: The number of pairs in a batch.
         max_scored: Score only this many random pairs of the validation or the test split. With
             null, all are scored.
@@ -162,7 +163,10 @@ class StylePairs(StyleData):
         return {number: line for number, line in enumerate(lines, start=1) if line}
 
     def training_text(self) -> list[str]:
-        """Return training posts and replies to learn a vocabulary from, sampled if too many."""
+        """Return the texts of the training posts and replies, to learn a vocabulary from.
+
+        Above `_MAX_VOCABULARY_PAIRS` post-reply pairs, a random sample of that size is used.
+        """
         rows = self.replies.random("vocabulary").permutation(self.scheme.rows(self.replies, TRAIN))
         rows = rows[:_MAX_VOCABULARY_PAIRS]
         return self.replies.text(rows, "post") + self.replies.text(rows, "reply")
@@ -228,7 +232,7 @@ class StylePairs(StyleData):
         )
 
     def predict_dataloader(self) -> EvaluationBatches[int]:
-        """Return batches of the lines of `posts`, each to answer in every style of the model."""
+        """Return batches of the posts in the file `data.posts`, to be answered in every style."""
         if self.trainer is None:
             raise missing_trainer_error(self)
         styles = cast(list[Style], self.trainer.lightning_module.styles)

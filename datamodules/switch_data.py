@@ -203,11 +203,15 @@ class SwitchData(PromptedData):
 
     @property
     def fingerprint(self) -> str:
-        """Return a digest of the content of the corpus and its tables."""
+        """Return a hash of the corpus's files and its metadata tables, to detect changed data."""
         return self.source.digest()
 
     def warnings(self, stage: str) -> list[str]:
-        """Return warnings about a doubtful corpus, and about too few people or conversations."""
+        """Return warnings about the corpus's quality, and about too few people or conversations.
+
+        They include any overlap of the held-out data with a fine-tuned model's earlier training
+        data.
+        """
         corpus_warnings = CorpusWarnings(self.conversations.values()).warnings()
         if stage == "predict" or not hasattr(self, "task"):
             return corpus_warnings
@@ -217,14 +221,18 @@ class SwitchData(PromptedData):
         return corpus_warnings + self._stored_overlap_warnings() + split_warnings
 
     def support(self, stage: str) -> dict[str, int]:
-        """Return the numbers of speakers and conversations that a stage scores."""
+        """Count the distinct speakers and conversations in the validation or the test examples."""
         boundaries = self.examples.get(STAGE_PARTS[stage][0])
         if not boundaries:
             return {}
         return self.task.evidence.support(self.task.rows(boundaries))
 
     def about(self, stage: str) -> DataDescription | None:
-        """Describe the corpus, its languages, its split and the scored examples, for a report."""
+        """Return a report's description of the corpus, its languages and its data split.
+
+        It also covers the word boundaries that `stage` (`validate` or `test`) scores, and is None
+        if there are none.
+        """
         part = STAGE_PARTS[stage][0]
         boundaries = self.examples.get(part)
         if not boundaries:

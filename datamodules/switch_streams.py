@@ -72,12 +72,19 @@ class SwitchStreams(SwitchData):
         return super().state_dict() | {"lexicon": lexicon}
 
     def exported_state(self) -> dict[str, Any]:
-        """Return the state to publish, without conversation names or readable word sequences."""
+        """Return the DataModule's state for a published model, with private data removed.
+
+        It has no conversation names, and its lexicon for guessing words' languages has no rare
+        words or readable word sequences.
+        """
         lexicon = self.lexicon.anonymised_for_export().describe() if self.lexicon else None
         return super().exported_state() | {"lexicon": lexicon}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Restore training's lexicon, so that words' languages are guessed as they were then."""
+        """Restore a checkpoint's state, including the lexicon that guesses each word's language.
+
+        Languages are then guessed as they were in training.
+        """
         self._check_history_matches(state_dict)
         super().load_state_dict(state_dict)
         self.lexicon = Lexicon.restore(state_dict["lexicon"]) if self.history else None
@@ -220,7 +227,10 @@ class SwitchHistories(SwitchStreams):
         return FeatureRows.of(chunks, len(self.examples["train"]))
 
     def example_features(self) -> Features:
-        """Return a feature vector to display: that of the first training chunk's last word."""
+        """Return the feature vector of one training word boundary, to display as a sample input.
+
+        It is that of the last word in the first chunk of the training conversations.
+        """
         first = next(self._labelled_chunks(self.reader(tokenizer=None), "train"))
         return first.chunk.words[-1].features
 

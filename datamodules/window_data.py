@@ -71,7 +71,7 @@ class WindowData(PromptedData):
     def _training_loader(
         self, draw: Callable[[int, int], Sequence[PointT]]
     ) -> TrainingBatches[PointT]:
-        """Return batches of the examples that `draw` gives for a seed and an epoch."""
+        """Return a training loader whose examples for each epoch come from `draw(seed, epoch)`."""
         batcher = _WindowBatcher(*self.windows(self.tokenizer, self.conversations))
 
         def draw_and_measure(seed: int, epoch: int) -> Sequence[PointT]:
@@ -110,7 +110,7 @@ class _WindowBatcher:
             self._lengths.update(zip(batch, lengths, strict=True))
 
     def length(self, example: Point) -> int:
-        """Return the number of tokens in an example's input, which `measure` must have counted."""
+        """Return the number of tokens in an example's input, which must already be cached."""
         return self._lengths[example]
 
     def collate(self, examples: Sequence[Point]) -> WindowBatch:

@@ -71,9 +71,10 @@ _DISPLAY_NAMES = {
 
 
 def switch_page(folder: Path, about: DataDescription, scores: Mapping[str, float]) -> Page:
-    """Build the page of a switch model's scores and curves, from an evaluation's folder.
+    """Build the report page of a switch model's scores and curves, from an evaluation's folder.
 
-    The section `EXCERPTS_HEADING` needs the model itself, so it is left for `explained_excerpts`.
+    `about` describes the scored data. The section of explained transcripts (`EXCERPTS_HEADING`)
+    needs the model itself, so it is left empty for `explained_excerpts` to fill.
     """
     predictions = read_output_table(folder / PREDICTIONS_FILE)
     probabilities = np.array([float(row["probability"]) for row in predictions])
@@ -111,7 +112,12 @@ def switch_page(folder: Path, about: DataDescription, scores: Mapping[str, float
 
 
 def _f1_chart(scores: Mapping[str, float], overall: KindScores | None, switch_rate: float) -> Chart:
-    """Draw a bar chart of the F1 of the model and its baselines."""
+    """Draw a bar chart of the F1 of a switch model and its baselines.
+
+    `overall` has each model's scores with intervals on all the examples, if they were computed.
+    `switch_rate`, the proportion of examples that are switches, gives the F1 of always predicting
+    one.
+    """
     estimates = {"model": Estimate(scores["f1"])}
     for name in ("model", "trees"):
         if overall and name in overall.models:
@@ -130,7 +136,11 @@ def _findings(
     ablations: Mapping[str, Ablation],
     predicts_any_switch: bool,
 ) -> Iterator[str]:
-    """Yield the full sentences on the model's scores, its baselines and its explanations."""
+    """Yield a report's sentences on a switch model's scores, baselines and explanations.
+
+    `overall` has each model's scores with intervals on all the examples, if they were computed.
+    `ablations` has the effect of removing each group of features, from the most important.
+    """
     detail = "it predicts no switch at all"
     if predicts_any_switch:
         detail = (
@@ -296,7 +306,11 @@ def _unshaded_lines(
 
 
 def _shade_legend(shade_starts: Sequence[float]) -> list[str]:
-    """Return the legend of a shaded transcript: the range of probabilities for each shade."""
+    """Return the legend of a transcript that is shaded by the probability of a switch.
+
+    `shade_starts` has the probability at which each darker shade starts. Each shade gets a label,
+    such as "under 10%" or "from 10%".
+    """
     legend = [f"under {shade_starts[0]:.0%}"]
     legend += [f"from {start:.0%}" for start in shade_starts]
     threshold_index = len(_SHADE_STARTS)
@@ -305,7 +319,12 @@ def _shade_legend(shade_starts: Sequence[float]) -> list[str]:
 
 
 def _main_attributions(removals: BoundaryRemovals, threshold: float) -> list[Attribution]:
-    """Return the few history features, phrases and attributes that most affect a prediction."""
+    """Return the few inputs that most affect a switch prediction, from the largest effect.
+
+    Sets of conversation-history features, dialogue phrases and speaker attributes each have their
+    own limit. `removals` has the probability with and without each input. An input is marked if its
+    removal takes the probability across `threshold`.
+    """
     attributions = switch_attributions(removals.removals, removals.probability, threshold)
     history_features = [attribution for attribution in attributions if attribution.family]
     phrases = [attribution for attribution in attributions if attribution.utterance]
@@ -316,7 +335,11 @@ def _main_attributions(removals: BoundaryRemovals, threshold: float) -> list[Att
 
 
 def _displayed_reason(attribution: Attribution) -> Reason:
-    """Convert an attribution into a row of the explanation panel, which names its source."""
+    """Convert one input's effect on a switch prediction into a row that the report displays.
+
+    The row names the input's source: a line of the dialogue, a speaker's description, or the
+    features of the conversation so far.
+    """
     text = f"“{attribution.text}”"
     source = f"{attribution.speaker}, line {attribution.utterance}"
     if attribution.family:

@@ -21,7 +21,12 @@ _UNIT_NOTE = "Scores run from 0 to 1."
 
 
 def switch_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
-    """Yield the tables of an evaluation's scores, and of the files that its callbacks wrote."""
+    """Yield the report tables of a switch model's test or validation.
+
+    They cover the main scores, the baselines, the kinds of word boundary, the feature ablations,
+    and the faithfulness of phrase explanations. Each is left out unless `scores` or the
+    evaluation's `folder` has its results.
+    """
     if "examples" in scores:  # a subclass may log scores of its own instead
         yield _score_table(scores)
     breakdown = read_breakdown(folder)
@@ -64,7 +69,11 @@ def most_important_family(ablations: Mapping[str, Ablation]) -> str | None:
 
 
 def _baseline_verdicts(overall: KindScores) -> Iterator[str]:
-    """Say whether the model's F1 beats each baseline's, with a caveat if the intervals overlap."""
+    """Yield a sentence for each baseline on whether the switch model's F1 beats it.
+
+    `overall` has each model's scores with intervals on all the examples. A sentence has a caveat if
+    the intervals overlap.
+    """
     model = overall.models["model"]["f1"]
     always = always_switch_f1(overall.switches / overall.examples)
     baselines = {"always guessing a switch": Estimate(value=always, low=always, high=always)}
@@ -86,12 +95,15 @@ def has_running_speech_scores(scores: Mapping[str, float]) -> bool:
 
 
 def always_switch_f1(switch_rate: float) -> float:
-    """Return the F1 of always predicting a switch, given the share of examples that are one."""
+    """Return the F1 of always predicting a switch, given the proportion of true switches."""
     return 2 * switch_rate / (1 + switch_rate)
 
 
 def _score_table(scores: Mapping[str, float]) -> Table:
-    """Tabulate the main scores on the examples and, if those are a sample, on all boundaries."""
+    """Tabulate a switch model's F1 and other main scores on the evaluation examples.
+
+    If those are a sample of the word boundaries, a second row has the scores on all of them.
+    """
     prefixes = {"those scored": ""}
     if has_running_speech_scores(scores):
         prefixes["running speech"] = "every_"

@@ -259,7 +259,11 @@ def predict_with_baseline_trees(
 
 
 def _feature_rows(task: SwitchTask, part: str, reader: StreamReader) -> FeatureRows:
-    """Compute the history features, label and weight of each word boundary in a data split."""
+    """Compute the trees' features, switch label and weight for each word boundary of a split.
+
+    `part` is `train`, `val` or `test`. The features describe the conversation so far, and the
+    weight is in proportion to the boundary's probability of being sampled as an example.
+    """
     chunks = labelled_chunks(
         reader,
         conversations=(task.conversations[name] for name in task.split[part]),

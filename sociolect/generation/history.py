@@ -44,9 +44,10 @@ def earlier_pairs(replies: Replies) -> Ints:
 def earlier_turns(
     replies: Replies, previous_rows: Ints, rows: Ints, max_turns: int
 ) -> list[list[str]]:
-    """For each of `rows`, return up to `max_turns` turns before its post, from the oldest.
+    """Return the conversation history of each post-reply pair in `rows`, oldest turn first.
 
-    `previous_rows` is the result of `earlier_pairs`.
+    A history has up to `max_turns` turns from before the post. `previous_rows` has the row of the
+    pair that precedes each pair, or -1.
     """
     turns: list[list[str]] = [[] for _ in rows]
     active = np.arange(len(rows))  # the entries of `turns` that may have a still earlier turn

@@ -143,12 +143,15 @@ def _training_words(replies: Replies, scheme: Scheme) -> frozenset[str]:
 def _find_speaker_scheme(
     kit: StyleKit, replies: Replies, scheme: Scheme
 ) -> tuple[str | None, list[int]]:
-    """Find the saved style labelling that uses only the speaker's group, and map `scheme` to it.
+    """Find the saved style labels that depend on the speaker alone, and map `scheme` onto them.
 
     A scheme is a way to label replies: `4-way` by speaker and listener, `2-way` by speaker alone.
-    Return the name of the speaker-only scheme in `kit` and, for each style of `scheme`, its label
-    index in that one: "woman to man" maps to the index of "female". Return `(None, [])` if `kit`
-    has no such scheme, or if the styles don't say who is speaking.
+    `kit` is a saved style analysis, with classifiers for several schemes.
+
+    Returns:
+        The name of the speaker-only scheme, and the label in it of each style of `scheme`: "woman
+        to man" gets the label of "female". It is `(None, [])` if `kit` has no speaker-only scheme,
+        or if the styles don't say who is speaking.
     """
     if scheme.kind == "unordered pair":
         return None, []

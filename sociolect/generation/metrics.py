@@ -32,7 +32,11 @@ _N_POOLINGS = 10  # averages out the luck of one
 
 
 def bleu_counts(words: Words, reference: Words) -> tuple[int, ...]:
-    """Count a reply's words, bigrams and matches in the reference, as `BLEU_COUNT_COLUMNS`."""
+    """Return the counts from which BLEU is computed, for one reply and its reference.
+
+    In the order of `BLEU_COUNT_COLUMNS`, they are: 1 (the number of replies), the reply's words,
+    the reference's words, the matching words, the reply's bigrams and the matching bigrams.
+    """
     matched_words = Counter(words) & Counter(reference)
     bigrams = Counter(pairwise(words))
     matched_bigrams = bigrams & Counter(pairwise(reference))
@@ -156,10 +160,11 @@ def expected_recall(
     pivot_sets: Sequence[Set[str]],
     sample_size: int,
 ) -> Floats:
-    """Compute the expected fraction of each word set that a sample of a style's replies uses.
+    """Compute the expected fraction of a word set that occurs in `sample_size` replies of a style.
 
-    The result has shape (styles, pivot sets). It is NaN for a style with fewer than `sample_size`
-    replies, and for an empty set.
+    The replies are drawn at random from those with the style's label. The result has shape (styles,
+    word sets), with a column for each of `pivot_sets`. It is NaN for a style with fewer than
+    `sample_size` replies, and for an empty set.
     """
     all_pivots = set().union(*pivot_sets)
     replies_with_word = [Counter[str]() for _ in range(n_styles)]

@@ -49,7 +49,7 @@ _DISPLAY_NAMES = {
 
 
 def generator_page(folder: Path, about: DataDescription, scores: Mapping[str, float]) -> Page:
-    """Build a generator's report page from the outputs that an evaluation saved in `folder`.
+    """Build a reply generator's HTML report page from an evaluation's outputs in `folder`.
 
     It shows the scores, the use of the words that mark each style, and example replies.
     """
@@ -83,12 +83,15 @@ def generator_page(folder: Path, about: DataDescription, scores: Mapping[str, fl
 
 
 def _with_display_names(table: Table) -> Table:
-    """Replace the codes in a table's headings and first column with words."""
+    """Return a table with readable names for the codes in its headings and first column."""
     return table.relabelled(_DISPLAY_NAMES, table.columns[0])
 
 
 def _recognition_chart(scores: Mapping[str, float], n_styles: int) -> Chart | None:
-    """Draw a style classifier's accuracy on generated and human replies; None if it has none."""
+    """Draw a bar chart of a style classifier's accuracy on generated and on human replies.
+
+    A last bar shows chance. Return None if `scores` has no accuracy.
+    """
     values = [
         Bar(_DISPLAY_NAMES[reply_set], "", 100 * scores[f"{prefix}acc"])
         for reply_set, prefix in REPLY_SET_PREFIXES.items()
@@ -103,7 +106,7 @@ def _recognition_chart(scores: Mapping[str, float], n_styles: int) -> Chart | No
 
 
 def _perplexity_chart(scores: Mapping[str, float]) -> Chart:
-    """Draw the perplexity of the corpus's replies after their own posts and after others."""
+    """Draw a bar chart of the human replies' perplexity, given the true post or a random one."""
     values = [
         Bar("after their own posts", "", scores["perplexity"]),
         Bar("after the wrong posts", "", scores["shuffled_perplexity"]),
@@ -174,7 +177,8 @@ def _strength_section(folder: Path) -> list[Block]:
 def _strength_chart(by_style: ScoresByStyle) -> Chart:
     """Plot the generated replies' style accuracy against their perplexity, by style strength.
 
-    The strength scales the style: 0 is no style, and 1 is as trained. One more point shows the
+    Style accuracy is how often a classifier recognises the intended style. Strength scales the
+    style's effect on the logits: 0 is no style, and 1 is as trained. One more point shows the
     corpus's human replies.
     """
     points = {

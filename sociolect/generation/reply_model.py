@@ -55,7 +55,7 @@ class Example:
 
     @property
     def counterfactual(self) -> bool:
-        """Return whether the post is answered in every style, and not only in the human reply's."""
+        """Return whether to generate a reply in every style, and not only in the human reply's."""
         return len(self.answer_in) > 1
 
     def requests(self) -> Iterator[tuple[int, float | None]]:
@@ -72,10 +72,11 @@ class Example:
 
 @dataclass(slots=True)
 class Answer:
-    """A generated reply to an example, in one style.
+    """A reply that a model generated to one post (`example`), in one style.
 
     Attributes:
-        strength: Which of the example's `strengths` was used, or None for the default strength.
+        strength: How strongly the style was applied (0 is no style, 1 is as trained). It is one of
+            the example's `strengths`, or None for the strength in the decoding settings.
     """
 
     example: Example
@@ -155,16 +156,25 @@ class ReplyModel(nn.Module):
             )
 
     def describe(self) -> dict[str, Any]:
-        """Return all that a checkpoint needs besides the weights, in types that JSON can hold."""
+        """Serialise the settings that rebuild this model to JSON types, for a checkpoint.
+
+        They are all that the checkpoint needs besides the weights.
+        """
         raise NotImplementedError
 
     @property
     def has_strength(self) -> bool:
-        """Return whether the style can be weakened or exaggerated: a `strength` other than 1."""
+        """Return whether generation can weaken or exaggerate the style, by scaling its effect.
+
+        If not, the decoding setting `strength` must be 1.
+        """
         return True
 
     def truncation_report(self) -> str:
-        """Say how much input was truncated or unknown since the last call; "" if none was."""
+        """Return a message that counts truncated texts and unknown tokens, and reset the counts.
+
+        It is "" if there were none since the last call.
+        """
         counts = self.text_counts
         self.text_counts = Counter()
         problems = [
@@ -222,10 +232,12 @@ def group_by_length(sequences: TokenSequences, device: torch.device) -> list[lis
 
 
 def style_gains(examples: Sequence[Example], log_likelihoods: Sequence[Tensor]) -> list[float]:
-    """Return each human reply's log-likelihood in its true style, minus its mean in the others.
+    """Return how much likelier each human reply is under its true style than under the others.
 
-    `log_likelihoods` has a (batch,) tensor for the replies' true styles, and then one for each
-    other style. Only the examples that request a generated reply in every style are included.
+    This gain is its log-likelihood given the true style, minus the mean given each other style.
+    `log_likelihoods` has one (batch,) tensor for each style: the first is for every reply's true
+    style, and the rest are for its wrong styles. Examples that aren't answered in every style are
+    left out.
     """
     in_true_style, *in_other_styles = log_likelihoods
     gains = (in_true_style - torch.stack(in_other_styles).mean(dim=0)).tolist()

@@ -1,4 +1,7 @@
-"""Put a generator's scores into sentences and tables, such as the listener paper's 4 and 5."""
+"""Put a reply generator's scores into sentences and tables.
+
+They include Tables 4 and 5 of Chen, Zheng and Du (2020).
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -37,7 +40,17 @@ _LIKELIHOOD_SCORES = ("perplexity", "shuffled_perplexity", "style_gain", "natura
 
 
 class StyleScores(TypedDict):
-    """The scores of one set of replies, with an entry for each style."""
+    """The per-style scores of a set of generated or human replies, as lists in label order.
+
+    A pivot word is one that the bag-of-words classifier needs in order to recognise a style.
+
+    Attributes:
+        replies: The number of replies.
+        pwp: Pivot word precision: the fraction of the replies' words that are their style's pivots.
+        length: The mean reply length in words.
+        cross_pwr: Pivot word recall: the fraction of each style's pivots that the replies use.
+        cross_pwr_20: The expected value of that recall in a sample of 20 replies.
+    """
 
     replies: list[int]
     pwp: list[float]
@@ -79,17 +92,27 @@ class ScoresByStyle:
 
     @property
     def private(self) -> PrivateValues:
-        """Return what shared output must withhold from the styles' names."""
+        """Return anonymised labels for the numeric ranges in the styles' names.
+
+        The outer end of an age range such as "39..97" may be one person's age, so output for
+        sharing says "39 or more".
+        """
         return private_range_ends(style["code"] for style in self.styles)
 
     def heading(self, score: Score) -> str:
-        """Return a score's table heading, with "a second classifier" replaced by its name."""
+        """Return a score's table heading, with the second style classifier's real name filled in.
+
+        The name replaces the placeholder "a second classifier".
+        """
         name = CLASSIFIER_TITLES.get(self.second_judge, "a second classifier")
         return score.heading.replace("a second classifier", name)
 
 
 def generator_summary(folder: Path, scores: Mapping[str, float]) -> Summary:
-    """Summarise how recognisable a generator's styles are or, failing that, its perplexity."""
+    """Summarise how well a classifier recognises the styles of a generator's replies.
+
+    If the evaluation in `folder` has no such scores, summarise the model's perplexity instead.
+    """
     by_style = ScoresByStyle.read(folder)
     lines = list(reply_findings(scores, len(by_style.styles))) if by_style else []
     return Summary(_QUESTION, lines or [perplexity_finding(scores)])
@@ -123,7 +146,10 @@ def reply_findings(scores: Mapping[str, float], n_styles: int) -> Iterator[str]:
 
 
 def generator_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
-    """Yield the tables of an evaluation's scores: overall, by style and by strength."""
+    """Yield the score tables of a reply generator: overall, by style and by style strength.
+
+    `folder` holds the evaluation's outputs. Strength scales the style's effect on the logits.
+    """
     by_style = ScoresByStyle.read(folder)
     if by_style:
         yield _reply_score_table(scores, by_style)

@@ -112,7 +112,11 @@ class Reply(NamedTuple):
 
     @classmethod
     def from_human(cls, answer: Answer, judge: Judge) -> Self:
-        """Prepare for scoring the human reply to the post that `answer` answers."""
+        """Build the record to score for the corpus's human reply to a generated reply's post.
+
+        `answer` is the generated reply, and `judge` gives the settings for splitting text into
+        words.
+        """
         example = answer.example
         words = segment(example.reply, judge.segmentation, judge.punctuation)
         return cls(example.id, example.reply, words, words, example.style)

@@ -1,1 +1,1 @@
-"""Predict any annotation of utterances or words with the window model, and explain the result."""
+"""Predict any annotation of utterances or words from the recent dialogue, and explain it."""

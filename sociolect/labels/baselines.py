@@ -38,14 +38,15 @@ class Examples(NamedTuple):
     items: Sequence[Item]
 
     def features(self) -> Iterator[Iterator[str]]:
-        """Yield each item's features for the linear model, as strings."""
+        """Yield the SVM baseline's string features for each utterance or word to classify."""
         for item in self.items:
             yield _item_features(self.windows, item)
 
     def table(self, predicted: ArrayLike, ranking: ArrayLike) -> PredictionTable:
-        """Tabulate the items' predicted classes.
+        """Put a baseline's predicted classes beside the true ones, in a table for scoring.
 
-        `ranking` has a score for each item, which is higher the likelier the first class is.
+        `predicted` has a class name for each of `items`. `ranking` has a score for each, which is
+        higher the likelier the first class is, and stands in for a probability in the AUC.
         """
         return item_table(self.items, predicted, ranking, self.task.classes, self.task.cluster)
 

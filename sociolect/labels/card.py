@@ -27,7 +27,8 @@ def made_up_exchange(cuts: Cuts, allowed_values: AllowedValues) -> Conversation:
     """Invent a two-utterance conversation, as the example input in a model card.
 
     Its speakers have a value for each attribute that the model's prompts state. `cuts` has those
-    attributes, with the cut points of the numeric ones.
+    attributes, with the cut points of the numeric ones. For a categorical attribute,
+    `allowed_values` has the values to choose from.
     """
     attributes = {}
     for name, cut_points in cuts.items():
@@ -61,7 +62,10 @@ def pipeline_usage(windows: ItemWindows, classes: Classes, max_tokens: int) -> s
 
 
 def _input_rules(windows: ItemWindows, classes: Classes) -> list[str]:
-    """Return sentences that say how to build the model's `text` and `text_pair`."""
+    """Return the model card's sentences on how to build the `text` and `text_pair` inputs.
+
+    They describe what `windows`, the builder of the model's inputs, does.
+    """
     if classes.of_words:
         rules = ["The text is the utterance up to the word, without that word or punctuation."]
     else:

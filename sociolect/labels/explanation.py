@@ -109,13 +109,13 @@ class LabelExplanation(Explanation):
 
     @property
     def shown(self) -> list[Table]:
-        """Return the tables that a terminal or a notebook shows."""
+        """Return the tables to display: the likeliest classes, and the most influential inputs."""
         likeliest = list(self.probabilities.items())
         classes = Table("classes", "The likeliest classes", ("class", "probability"), likeliest)
         return [classes, *self.ground_tables()]
 
     def ground_tables(self) -> Iterator[Table]:
-        """Tabulate the phrases, and the attributes, that change the probability most."""
+        """Tabulate the phrases and speaker attributes that most affect the predicted class."""
         return iter(self._attribution_tables())
 
     def __repr__(self) -> str:

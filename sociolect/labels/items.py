@@ -50,7 +50,10 @@ class Item(NamedTuple):
 
     @property
     def place(self) -> tuple[str, int, int]:
-        """Return the key that identifies the item, and that sorts in the corpus's order."""
+        """Return (conversation id, utterance number, number of its words that the model reads).
+
+        This key identifies the utterance or word to classify, and sorts in the corpus's order.
+        """
         return self.conversation, self.utterance, self.words
 
 
@@ -61,7 +64,8 @@ class Classes:
     Attributes:
         label: The name of the annotation that is predicted.
         of_words: Whether words have the label, and not utterances.
-        names: The classes, from the commonest or in the variants' order. The last may be `OTHER`.
+        names: The classes, from the commonest, or for a linguistic variable in the order of its
+            variants. The last may be `OTHER`, which pools the rare values.
         forms: The words that had the label, in lower case, unless there were many different ones.
         case_matters: Whether any two of the label's values differed only in letter case.
     """
@@ -74,7 +78,7 @@ class Classes:
 
     @property
     def unit(self) -> str:
-        """Return "word" or "utterance", whichever has the label."""
+        """Return what the model classifies: "word" or "utterance"."""
         return "word" if self.of_words else "utterance"
 
     def class_index(self, value: str) -> int | None:
@@ -90,7 +94,7 @@ class Classes:
         return self._caseless_index_of.get(value.casefold(), self._index_of.get(OTHER))
 
     def name(self, item: Item) -> str:
-        """Return the name of an item's class, or its raw label if that is none of the classes."""
+        """Return the name of an utterance's or word's true class, or else its raw label."""
         return item.value if item.label is None else self.names[item.label]
 
     @cached_property
@@ -99,7 +103,10 @@ class Classes:
 
     @cached_property
     def _caseless_index_of(self) -> dict[str, int]:
-        """Index the classes in any letter case, unless case tells labels apart, as with T and t."""
+        """Map each case-folded class name to its index, for look-ups that ignore letter case.
+
+        The result is empty if case tells labels apart, as with T and t.
+        """
         if self.case_matters:
             return {}
         return {name.casefold(): index for index, name in enumerate(self.names)}
@@ -107,7 +114,7 @@ class Classes:
 
 @dataclass(frozen=True)
 class Labels:
-    """Hold the values that one label has in a corpus.
+    """Hold the values of the annotation to predict, for a corpus's utterances or words.
 
     Attributes:
         word_table: The corpus as spoken, without punctuation.
@@ -115,7 +122,7 @@ class Labels:
         of_words: Whether words have the label, and not utterances.
         values: Each value, indexed by the row in `word_table` of its word, or of its utterance's
             first word.
-        model_labelled_rows: The rows whose value is model-labelled.
+        model_labelled_rows: The rows whose value is an earlier model's prediction.
         variants: The names of the variants, if each labelled word is one of those.
     """
 
@@ -165,9 +172,10 @@ class Labels:
     def to_predict(
         cls, word_table: WordTable, classes: Classes, variants: Sequence[str] | None
     ) -> Self:
-        """Find every utterance or word that a model could label.
+        """Collect every utterance or word that a trained model could label, with any human label.
 
-        Those that no person has labelled have an empty value.
+        Those that no person has labelled have an empty value. If the model chooses between the
+        forms of a linguistic variable, `variants` lists those, and only their tokens are collected.
         """
         if variants:
             patterns = read_variants(variants)
@@ -195,7 +203,7 @@ class Labels:
         return cls(word_table, classes.label, classes.of_words, values.fillna(""))
 
     def without_model_labels(self) -> Self:
-        """Return a copy without the values that are model-labelled."""
+        """Return a copy without the labels that an earlier model predicted."""
         return replace(
             self, values=self.values.drop(list(self.model_labelled_rows)), model_labelled_rows=()
         )
@@ -269,7 +277,9 @@ class Labels:
 def with_punctuation_only_utterances(
     spoken: Mapping[str, Conversation], written: Mapping[str, Conversation]
 ) -> dict[str, Conversation]:
-    """Put back the utterances that are all punctuation, such as "!!!", which have labels too.
+    """Return the corpus with its punctuation-only utterances, such as "!!!", put back.
+
+    Such utterances have labels too.
 
     Args:
         spoken: The corpus without punctuation, and so without those utterances.
@@ -364,10 +374,11 @@ def check_label_is_not_an_attribute(
     conversations: Mapping[str, Conversation],
     prompt_attributes: Collection[str],
 ) -> None:
-    """Raise an error if a label never varies within a person, and so is an attribute in disguise.
+    """Raise an error if the label `name` is constant for each person, like a speaker attribute.
 
-    The label is allowed if one of the prompt's attributes determines it, because the model then
-    guesses nothing.
+    A model would then be guessing a personal fact from speech. The label is allowed if one of
+    `prompt_attributes`, the speaker attributes that the model is told, determines it, because the
+    model then guesses nothing.
     """
     value_counts_by_person: dict[str, Counter[str]] = defaultdict(Counter)
     for item in items:

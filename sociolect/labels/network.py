@@ -1,4 +1,4 @@
-"""Define a label model's network: transformers' own sequence classifier, with LIL beside it.
+"""Define a label model's network: a transformers classifier with a phrase-relevance head (LIL).
 
 An export of it opens with `AutoModelForSequenceClassification`, and needs no code of ours. This
 is what `LabelPredictor.standard_head` means. A model from before version 0.3 lacks it, and has the
@@ -80,7 +80,7 @@ class FaithfulClassifierNetwork(FaithfulLil):
         """Return the classification loss, and the loss of the phrase-relevance head (LIL).
 
         LIL's is its error on the effect of removing phrases, plus that of the linear probe that
-        learns to copy the classifier.
+        learns to copy the classifier. `collate` makes a batch of the inputs with phrases removed.
         """
         states, logits = self._states_and_logits(batch)
         with torch.autocast(states.device.type, enabled=False):
@@ -127,7 +127,7 @@ def _output_layers(network: nn.Module) -> list[str]:
 
 
 def _build_classifier(encoder: PreTrainedModel, class_names: Sequence[str]) -> PreTrainedModel:
-    """Put an encoder under a new classification head of its own architecture."""
+    """Wrap an encoder in its architecture's transformers sequence classifier, with a new head."""
     config = encoder.config
     config.id2label = dict(enumerate(class_names))
     config.label2id = {name: number for number, name in enumerate(class_names)}

@@ -23,7 +23,11 @@ _METHODS = (
 
 
 def label_page(folder: Path, about: DataDescription, scores: Mapping[str, float]) -> Page:
-    """Build the page of a label model's scores, errors and explanations, from an evaluation."""
+    """Build the report page of a label model's scores, errors and explained predictions.
+
+    `folder` has the saved results of one validation or test run, `about` describes its data, and
+    `scores` has its metrics by name.
+    """
     results = LabelResults.read(folder)
     if not results:
         return Page("Predicting a label", about, findings=[], sections={})
@@ -69,7 +73,10 @@ def _scores_chart(results: LabelResults) -> Chart:
 
 
 def _attribute_charts(results: LabelResults) -> list[Chart]:
-    """Chart the drop in score when each speaker attribute is shuffled; [] if none was."""
+    """Chart the drop in score when each speaker attribute is shuffled among people.
+
+    Return a list of that one chart, or an empty list if no attribute was shuffled.
+    """
     if not results.falls:
         return []
     values = [
@@ -97,7 +104,7 @@ def _confusion_heat_map(results: LabelResults, confusion: Table) -> Block:
 def _examples_section(results: LabelResults) -> list[Block]:
     """Return the report section of explained predictions, which a reader picks from a menu.
 
-    Each has its input text and its attributions.
+    Each has its input text and the effect of removing its most influential phrases.
     """
     if not results.examples:
         return []

@@ -1,4 +1,4 @@
-"""Hold a label model's prediction for an item, and tabulate predictions to score or to write."""
+"""Hold a label model's predictions, and tabulate them for scoring or for `predictions.csv`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -27,7 +27,8 @@ class LabelPrediction(NamedTuple):
     Attributes:
         window: The model's input.
         probabilities: Each class's probability, in the order of `Classes.names`.
-        phrases: The top phrases, with their relevance.
+        phrases: The input's most influential phrases, each with its relevance: the estimated change
+            in probability without it, which is negative if the predicted class changes.
     """
 
     window: Window[Item]
@@ -51,7 +52,7 @@ class LabelPrediction(NamedTuple):
 
     @property
     def probability(self) -> float:
-        """Return the probability of the first class, which is the positive one of two."""
+        """Return the first class's probability. In a binary task, that is the positive class."""
         return self.probabilities[0]
 
 
@@ -114,9 +115,9 @@ def prediction_sheet(
 ) -> DataFrame:
     """Build the table of `predictions.csv`, with a row for each prediction.
 
-    Its last two columns can be read back as annotations with `--codes`. The first has the human
-    label if there is one, and otherwise the prediction. The second has the prediction only where
-    there is no human label.
+    Its last two columns can be read back as annotations with `--codes`, the option that adds a
+    spreadsheet's annotations to a corpus. The first has the human label if there is one, and
+    otherwise the prediction. The second has the prediction only where there is no human label.
     """
     words_of = {
         (name, utterance.number): utterance.words
@@ -156,7 +157,7 @@ def prediction_sheet(
 
 
 def _word_in_context(words: Sequence[str], index: int) -> dict[str, str]:
-    """Return the cells of a concordance line: a word, and the words to its left and right."""
+    """Return the concordance line of `words[index]`, as the texts `left`, `word` and `right`."""
     return {
         "left": " ".join(words[max(0, index - CONTEXT_WORDS) : index]),
         "word": words[index],
@@ -165,7 +166,11 @@ def _word_in_context(words: Sequence[str], index: int) -> dict[str, str]:
 
 
 def label_record(classes: Classes, prediction: LabelPrediction) -> dict[str, object]:
-    """Return a prediction's record for `phrases.jsonl`, with its input and its top phrases."""
+    """Return one prediction as a JSON record for `phrases.jsonl`, the file of explanations.
+
+    It has the example's location, its true and predicted class, the confidence, the input text, and
+    the input's most influential phrases.
+    """
     item = prediction.item
     window = prediction.window
     return {

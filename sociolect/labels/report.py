@@ -27,7 +27,11 @@ _NOT_SIGNIFICANT_AFTER_CORRECTION = (
 
 
 def label_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
-    """Yield the tables of an evaluation: overall, against the baselines, by class and by group."""
+    """Yield a label model's result tables: overall, against baselines, by class and by group.
+
+    The results are read from `folder`, and nothing is yielded if it has none. `scores`, the run's
+    metrics by name, adds a table on how well the estimated phrase effects match real removals.
+    """
     results = LabelResults.read(folder)
     if not results:
         return
@@ -52,7 +56,7 @@ def _score_title(key: str) -> str:
 
 
 def _gap_cells(gap: ScoreDifference) -> list[Cell]:
-    """Return a difference, the ends of its interval and its p-value, as cells of a table."""
+    """Return a score difference's table cells: its value, 95% interval limits and p-value."""
     return [gap.value, gap.low, gap.high, p_value_cell(gap.p)]
 
 
@@ -75,7 +79,7 @@ def _score_table(results: LabelResults) -> Table:
 
 
 def _baselines_table(results: LabelResults) -> Table:
-    """Tabulate the model's lead over each baseline, with its paired test."""
+    """Tabulate the model's score minus each baseline's, with a paired bootstrap test."""
     score = _score_title(results.headline)
     note = (
         f"{_UNIT_NOTE} Both baselines learnt from the training labels, and read no prompt. p is of "
@@ -150,7 +154,11 @@ def label_summary(results: LabelResults) -> Summary:
 
 
 def label_findings(results: LabelResults, scores: Mapping[str, float]) -> Iterator[str]:
-    """Yield the full sentences on the model's score, its baselines and the attributes it uses."""
+    """Yield the report's sentences on the model's score, its baselines and speaker attributes.
+
+    If `scores`, the run's metrics by name, has a check of the estimated phrase effects against real
+    removals, a last finding reports it.
+    """
     headline = _format_with_interval(results.score(MODEL, results.headline))
     if results.headline != "f1":
         headline += f", and its macro F1 {results.score(MODEL, 'f1').value:.3f}"
@@ -164,7 +172,8 @@ def label_findings(results: LabelResults, scores: Mapping[str, float]) -> Iterat
 def _baseline_finding(results: LabelResults, gain: ScoreDifference) -> str:
     """Return a sentence on whether the model beats one baseline on the main score.
 
-    A second sentence names any other score that points the other way.
+    `gain` is the model's score minus that baseline's. A second sentence names any other metric that
+    ranks the two the other way round.
     """
     value = results.score(gain.name, results.headline).value
     title = _score_title(results.headline)
@@ -226,7 +235,7 @@ def _attribute_findings(results: LabelResults) -> Iterator[str]:
 
 
 def _attribute_name(fall: ScoreDifference) -> str:
-    """Return the name of a shuffled attribute, in quotes for a sentence."""
+    """Return the quoted name of the speaker attribute whose shuffling gave a score difference."""
     return f"“{fall.name}”"
 
 

@@ -39,7 +39,10 @@ _MAX_ERROR_EXAMPLES = 4  # among those
 
 
 class PredictorScore(NamedTuple):
-    """One score of the model or of a baseline, with its 95% interval."""
+    """One score of the model or of a baseline, with its 95% interval from `low` to `high`.
+
+    `predictor` is "model" or a baseline's name, and `score` is the metric's name, such as "f1".
+    """
 
     predictor: str
     score: str
@@ -63,7 +66,7 @@ class ScoreDifference(NamedTuple):
 
 
 class ClassScores(NamedTuple):
-    """The precision, recall and F1 of one class, and how many true labels it has."""
+    """The precision, recall and F1 of one class, and its number of true examples (`labels`)."""
 
     name: str
     labels: int
@@ -73,7 +76,7 @@ class ClassScores(NamedTuple):
 
 
 class ConfusionCell(NamedTuple):
-    """A cell of the confusion matrix: a true class, a predicted class, and their count."""
+    """A confusion matrix cell: a true class (`label`), a predicted one, and a count (`labels`)."""
 
     label: str
     predicted: str
@@ -81,11 +84,14 @@ class ConfusionCell(NamedTuple):
 
 
 class GroupScores(NamedTuple):
-    """The scores on the labels of the speakers who share one value of an attribute.
+    """A label model's scores on the speakers who share one value (`group`) of an attribute.
+
+    `people` counts those speakers, and `labels` their labelled examples. `f1` is the macro F1.
 
     Attributes:
         low, high: The accuracy's 95% interval.
-        commonest: The share of their own commonest class, which is how easy their labels are.
+        commonest: The proportion of the group's examples in its commonest class, which shows how
+            easy they are to predict.
     """
 
     attribute: str
@@ -106,9 +112,10 @@ class LabelResults:
     Attributes:
         label: The name of the annotation that is predicted.
         unit: What has a label: `utterance` or `word`.
-        headline: The key of the score that `gains` and `falls` are measured in.
+        headline: The name of the main metric, such as `auc`, which `gains` and `falls` are measured
+            in.
         scores: Every score of the model and of each baseline.
-        gains: The model's lead over each baseline.
+        gains: The model's score minus each baseline's.
         falls: The drop in its score when each attribute is shuffled among the speakers.
         lil_tops: The share of the prompts (speaker descriptions) in which the phrase-relevance
             head, LIL, ranks each attribute first.
@@ -145,8 +152,10 @@ class LabelResults:
             predictions: The model's predictions.
             baselines: Each baseline's predictions for the same rows.
             shuffled: For each attribute, a sample's predictions with that attribute shuffled.
-            removals: The phrase ablations from which the explained examples are drawn.
-            monitor: The key of the headline score, if the model has chosen one.
+            removals: Some inputs' probabilities with each phrase removed, from which the report's
+                explained examples are drawn.
+            monitor: The name of the main metric. By default it is the AUC of two classes, or else
+                the accuracy.
         """
         classes = task.classes
         model = prediction_table(predictions, classes, task.cluster)
@@ -186,7 +195,11 @@ class LabelResults:
 
     @property
     def private(self) -> PrivateValues:
-        """The values to withhold from outsiders: rare classes, and numeric attributes' extremes."""
+        """Return the values that a shared report must hide, because they could identify a speaker.
+
+        They are the names of rare classes, and the lowest and highest value of each numeric
+        attribute.
+        """
         limits: dict[str, list[float]] = defaultdict(list)
         for group in self.groups:
             limits[group.attribute] += range_label_limits(group.group)
@@ -194,7 +207,7 @@ class LabelResults:
         return replace(private_names(self.rare_classes), extremes=extremes)
 
     def score(self, predictor: str, key: str) -> PredictorScore:
-        """Return one score of the model or of a baseline."""
+        """Return the metric `key`, with its interval, for `predictor`: "model" or a baseline."""
         return next(row for row in self.scores if row.predictor == predictor and row.score == key)
 
     def save(self, folder: Path) -> None:
@@ -244,7 +257,7 @@ def _parse_example(stored: Stored) -> LabelExplanation:
 
 
 def _rare_classes(task: LabelTask) -> list[str]:
-    """List the classes that so few people have that a report for outsiders must not name them."""
+    """List the classes that fewer than three people have, which a shared report must not name."""
     people = defaultdict(set)
     for item in task.items:
         person = task.conversations[item.conversation].person(item.speaker)
@@ -253,7 +266,7 @@ def _rare_classes(task: LabelTask) -> list[str]:
 
 
 def _score_differences(first: PredictionTable, second: PredictionTable) -> dict[str, Estimate]:
-    """Estimate each score of `first` minus that of `second`, by a paired bootstrap."""
+    """Estimate each metric on the `first` predictions minus the `second`, by paired bootstrap."""
     return bootstrap(difference_scorer(label_scorer(first), label_scorer(second)), first.count())
 
 
@@ -296,7 +309,10 @@ def _corrected_gaps(
 
 
 def _scores_by_class(pairs: Sequence[tuple[str, str]], order: Sequence[str]) -> list[ClassScores]:
-    """Score each class that occurs in the (true, predicted) pairs, starting with `order`."""
+    """Compute precision, recall and F1 for each class in some (true, predicted) pairs.
+
+    The classes in `order` come first, in that order, and any others follow alphabetically.
+    """
     labels, predicted = zip(*pairs, strict=True)
     occurring = {*labels, *predicted}
     names = [name for name in order if name in occurring]
@@ -355,7 +371,10 @@ def _scores_by_group(
 
 
 def _choose_examples(explanations: Sequence[LabelExplanation]) -> list[LabelExplanation]:
-    """Choose some correct predictions and some errors, of as many classes as there is room for."""
+    """Choose up to 12 explained predictions for the report, of which up to 4 are errors.
+
+    They cover as many predicted classes as possible.
+    """
     # Sorting by a hash gives a random order that is the same in every run.
     shuffled = sorted(explanations, key=lambda example: crc32(example.place.encode()))
     correct = [example for example in shuffled if example.predicted == example.label]

@@ -27,7 +27,8 @@ def as_corpus(
 
     Args:
         source: What the user gave. Anything but texts or a DataFrame is left as it is.
-        columns: The value of `data.columns` for the model's own corpus.
+        columns: The `data.columns` setting that the model was trained with, which says which column
+            holds the text, the speaker and so on.
 
     Returns:
         The corpus, and those of `columns` that apply to it.
@@ -90,7 +91,8 @@ def _as_table(source: object) -> DataFrame | None:
 def in_input_order(predictions: DataFrame, corpus: Source, settings: CorpusSettings) -> DataFrame:
     """Reorder predictions so that each row of the user's DataFrame has one, under its own index.
 
-    A row without any text gets missing values. Predictions for words are left as they are.
+    A row without any text gets missing values. Predictions for words are left as they are. `corpus`
+    is that DataFrame, and `settings` say how it was read.
     """
     if not isinstance(corpus, DataFrame) or "position" in predictions:
         return predictions

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 def label_scores(table: PredictionTable) -> dict[str, Score]:
-    """Choose the scores for a table: accuracy, macro and weighted F1, and of two classes, AUC."""
+    """Return the metric functions for a table of predictions, by name.
+
+    They are accuracy, macro F1 (`f1`) and weighted F1, and with two classes also AUC.
+    """
     scores: dict[str, Score] = {
         "accuracy": PredictionTable.accuracy,
         "f1": PredictionTable.macro_f1,
@@ -28,7 +31,7 @@ def label_scores(table: PredictionTable) -> dict[str, Score]:
 
 
 def label_scorer(table: PredictionTable) -> Scorer:
-    """Make the function that computes a table's `label_scores` in any bootstrap resample."""
+    """Return a function that computes accuracy, F1 and any AUC in a table's bootstrap resamples."""
     return table.scorer(label_scores(table))
 
 
@@ -38,10 +41,11 @@ def main_score_name(score_names: Collection[str]) -> str:
 
 
 def stored_scorer(rows: "DataFrame", folder: Path) -> tuple[Scorer, Ints]:
-    """Return a bootstrap scoring function for a `predictions.csv`, and its rows per cluster.
+    """Return (bootstrap scoring function, row count of each cluster) for saved predictions.
 
-    A cluster is a group of rows that the bootstrap resamples together, such as a conversation's.
-    Every task's scorer is given the run's `folder`, which this one doesn't need.
+    `rows` is the content of a `predictions.csv`. A cluster is a group of rows that the bootstrap
+    resamples together, such as a conversation's. Every task's scorer is given the run's `folder`,
+    which this one doesn't need.
     """
     label = rows["label"].to_numpy(str)
     predicted = rows["predicted"].to_numpy(str)

@@ -1,4 +1,4 @@
-"""Divide a labelled corpus into training, validation and test, by whole people where possible.
+"""Split a labelled corpus into train, val and test, keeping each person in one where possible.
 
 The unit that is divided is a *role*: one speaker in one conversation. Only a role's labels go into
 its split. Every utterance stays in the corpus, as context.
@@ -71,9 +71,9 @@ class TrainedModel:
 
 
 class RoleSplit(NamedTuple):
-    """Hold a corpus's train/val/test split by role, and its overlap with a trained model's.
+    """Hold a corpus's train/val/test split, and its overlap with a model's training data.
 
-    A role is one speaker in one conversation.
+    The unit that is assigned to a split is a role: one speaker in one conversation.
 
     Attributes:
         parts: Each role's split: `train`, `val` or `test`.
@@ -107,13 +107,14 @@ class RoleGroups(NamedTuple):
 
     @property
     def n_labelled(self) -> int:
-        """Count the groups that have any label."""
+        """Count the groups of speakers or conversations that have at least one labelled example."""
         return sum(size > 0 for size in self.sizes.values())
 
     def can_fill(self, n_folds: int, max_share: float = 1) -> bool:
-        """Check that there are enough labelled groups for `n_folds`, and that none is too large.
+        """Return whether each of `n_folds` folds can get a labelled group, with none too large.
 
-        No group may have more than the proportion `max_share` of all the labels.
+        A group is a set of speakers or conversations that must stay in one fold. None may have more
+        than the proportion `max_share` of all the labels.
         """
         if self.n_labelled < n_folds:
             return False
@@ -121,11 +122,15 @@ class RoleGroups(NamedTuple):
 
 
 class _Proposal(NamedTuple):
-    """Hold a train/val/test split from which a model's training data has yet to be excluded.
+    """Hold a draft train/val/test split, before earlier training data leaves val and test.
+
+    That data is what an already trained model learnt from. `split` lists the "conversation/speaker"
+    ids in each split.
 
     Attributes:
         method: How the corpus was divided, in words.
-        given_parts: The held-out splits that must stay exactly as they are.
+        given_parts: Those of `val` and `test` that the user or the corpus specified, which must
+            stay exactly as they are.
     """
 
     split: Split
@@ -141,8 +146,8 @@ def role_name(conversation: str, speaker: str) -> str:
 def monologues(conversations: Mapping[str, Conversation]) -> dict[str, Conversation]:
     """Return each speaker's utterances in each conversation as a conversation of their own.
 
-    The keys are "conversation/speaker". By its words, a monologue can be recognised later under any
-    name.
+    The keys are "conversation/speaker". A model's training data is recorded in this form, so that
+    it can be recognised later by its words, even if it has been renamed.
     """
     by_role = {}
     for name, conversation in conversations.items():
@@ -157,9 +162,11 @@ def monologues(conversations: Mapping[str, Conversation]) -> dict[str, Conversat
 def recognise_roles(
     record: TrainingCorpusRecord, conversations: Mapping[str, Conversation]
 ) -> CorpusOverlap:
-    """Find the roles (one speaker in one conversation) that were in a model's corpus too.
+    """Find the roles (one speaker in one conversation) that were also in a model's own corpus.
 
-    Anyone may say "Oh.", so a short role counts only if most of its conversation is recognised too.
+    `record` identifies that corpus. The result lists the matching roles by the split that they were
+    in, and says which the model was trained on. Anyone may say "Oh.", so a role with few words
+    matches only if most of its conversation does too.
     """
     monologue_of = monologues(conversations)
     matches = record.recognise(monologue_of)
@@ -277,14 +284,17 @@ class RoleSplitter:
         )
 
     def _propose_split(self, model: TrainedModel | None, overlap: CorpusOverlap) -> _Proposal:
-        """Assign each role (one speaker in one conversation) to train, val or test.
+        """Draft a train/val/test split of the roles (each is one speaker in one conversation).
 
-        The first rule that applies is used:
+        `overlap` has the roles that were also in the corpus of `model`, an already trained model.
+        The caller then removes its training data from val and test. The first rule that applies is
+        used:
 
         1. When a trained model is evaluated, keep the split that it was trained with, unless the
            user lists the splits' members or asks for another cross-validation fold.
         2. Without cross-validation, use any split that the user lists or the corpus comes with.
-        3. Make a new split, or new folds, keeping each group of linked roles together.
+        3. Make a new split, or new folds, keeping each group of roles together. A group shares a
+           person or a conversation.
         """
         settings = self._settings
         fold = settings.fold
@@ -300,12 +310,13 @@ class RoleSplitter:
     def _split_for_scoring(
         self, record: TrainingCorpusRecord, scored_part: str, overlap: CorpusOverlap
     ) -> _Proposal:
-        """Split a corpus to score a trained model: known roles stay where the model had them.
+        """Draft the train/val/test split on which to evaluate an already trained model.
 
-        A role is one speaker in one conversation. New roles go to `scored_part`, which is `val` or
-        `test`, unless the corpus comes with a split. If it is the model's own corpus, each new role
-        then goes where that split puts it. If it is another, and its split has `scored_part`, its
-        whole split is used.
+        A role is one speaker in one conversation. `record` identifies the model's own corpus, and
+        `overlap` has the roles that were in it, which keep their split. New roles go to
+        `scored_part`, which is `val` or `test`, unless this corpus comes with a split. In the
+        model's own corpus, each new role then goes where that split puts it. In another corpus
+        whose split includes `scored_part`, that whole split is used.
         """
         is_models_corpus = any(
             set(overlap.split.get(part, ())) & set(record.names.get(part, ())) for part in HELD_OUT
@@ -368,7 +379,7 @@ class RoleSplitter:
         return self.choose_groups(fold.count if fold else None, self._settings.hold_out_people)
 
     def _describe_method(self) -> str:
-        """Say how this corpus is split under the settings, in words such as "by person"."""
+        """Return a label for how the train/val/test split is made, such as "by person"."""
         if self._given_split and not self._settings.fold:
             return "by conversation"
         return f"by {self._groups_for_settings().basis}"
@@ -436,9 +447,11 @@ def _speakers(conversation: Conversation) -> Iterable[str]:
 
 
 def _default_fold(n_groups: int) -> Fold:
-    """Return the fold that makes a 60:20:20 split, or the nearest that few groups allow.
+    """Return the cross-validation fold that gives a 60:20:20 train/val/test split.
 
-    The first folds get the largest groups, so the last two are the ones held out.
+    `n_groups` counts the groups of speakers or conversations that can't be divided. With under
+    five, the proportions are the nearest possible. The first folds get the largest groups, so the
+    last two are the ones held out.
     """
     n_folds = min(max(n_groups, len(PARTS)), MIN_GROUPS)
     return Fold(count=n_folds, number=n_folds - 2)

@@ -1,4 +1,4 @@
-"""Prepare a corpus for a label model: its labelled items, their split, and warnings about both."""
+"""Prepare a corpus for a label model: its labelled examples, their split, and warnings."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -113,7 +113,8 @@ class LabelTask:
     def evidence(self) -> RowSources:
         """Return the speaker, conversation and data split of each labelled utterance or word.
 
-        They are in the order of `items`.
+        They are integer codes, in the order of `items`. Reports count them to say how much data a
+        score rests on.
         """
         conversation_ids = [item.conversation for item in self.items]
         people = _number_names(self._person(item) for item in self.items)
@@ -124,7 +125,10 @@ class LabelTask:
         return RowSources(row_noun, {"speakers": people}, conversations, originals, parts)
 
     def rows(self, part: str) -> Ints:
-        """Return the row indices in `self.evidence` of the train, val or test split."""
+        """Return the indices in `items`, the labelled examples, of the train, val or test split.
+
+        They index the rows of `self.evidence` too.
+        """
         return np.flatnonzero(self.evidence.part == PARTS.index(part))
 
     def warnings(self, part: str) -> list[str]:
@@ -156,7 +160,10 @@ class LabelTask:
         return warnings
 
     def about(self, corpus: str, part: str) -> DataDescription:
-        """Describe the corpus, its classes and its split, for a report on `val` or `test`."""
+        """Describe the corpus, its classes and its split, for a report on `val` or `test`.
+
+        `corpus` is the name to show, and `part` is the split that was scored.
+        """
         classes = self.classes
         figures = {"classes": len(classes.names)}
         model_input = "only what came before it" if classes.of_words else "it, with its context"

@@ -1,4 +1,4 @@
-"""Cut and tokenise the windows of labelled items, and vary the attributes in their prompts.
+"""Build and tokenise a label model's inputs, and omit or shuffle the speaker attributes in them.
 
 A label model reads a *text pair*, as transformers' own sequence classifiers do: first the item's
 words, and then the earlier utterances with the prompt. A model from before version 0.3 has a head
@@ -53,13 +53,18 @@ class ItemWindows(Windows):
             self._prompter_without = {name: prompter.without(name) for name in prompter.cuts}
 
     def prompter_for(self, boundary: Item) -> Prompter | None:
-        """Return the writer of speaker descriptions that omits this item's `omitted_attribute`."""
+        """Return the writer of speaker descriptions for one example, or None if the model has none.
+
+        `boundary` is the utterance or word to classify. If it has an `omitted_attribute`, as some
+        do in training, the writer leaves that attribute out.
+        """
         return self._prompter_without.get(boundary.omitted_attribute, self.prompter)
 
     def shown(self, boundary: Point) -> list[tuple[Utterance, range]]:
         """List the utterances that the model reads, each with the indices of the words read.
 
-        Of each utterance before the one being classified, only the last `context_words` are read.
+        `boundary` is the utterance or word to classify. Of each earlier utterance, only the last
+        `context_words` are read.
         """
         *earlier_utterances, items_utterance = super().shown(boundary)
         shortened = [
@@ -71,13 +76,19 @@ class ItemWindows(Windows):
     def context_length(self, utterance_start: int, words_start: int) -> int:
         """Return how many leading characters of the dialogue to leave out of mean pooling.
 
-        They are all those before the utterance being classified, which could drown a short one. In
-        a text pair, its own "A: " is left out too, because the first text has only words.
+        The earlier utterances are left out, because they could outweigh a short utterance being
+        classified. That one starts at the character `utterance_start` with its speaker's name
+        ("A:"), and its words start at `words_start`. If the input is tokenised as a text pair, the
+        name is left out too, because the pair's first text has only words.
         """
         return words_start if self.as_text_pair else utterance_start
 
     def names(self, conversation: str, speakers: Sequence[str]) -> dict[str, tuple[int, str]]:
-        """Map each speaker's code to a rank and a letter: the latest to speak is (0, "A")."""
+        """Map each speaker's id to (rank by recency, the letter that names them in the input).
+
+        `speakers` has the speaker of each utterance in the input, from the oldest. The latest to
+        speak is (0, "A"). `conversation` is not used.
+        """
         latest_first = dict.fromkeys(reversed(speakers))
         return {code: (rank, chr(ord("A") + rank)) for rank, code in enumerate(latest_first)}
 
@@ -95,14 +106,23 @@ def text_pair(window: Window[Item]) -> tuple[str, str]:
 
 
 class TextPairEncoder(WindowEncoder):
-    """Tokenise windows exactly as `tokenizer(text, text_pair, truncation=True)` does."""
+    """Tokenise a label model's inputs as `tokenizer(text, text_pair, truncation=True)` does.
+
+    `text` has the words to classify, and `text_pair` has the earlier utterances and any description
+    of the speakers.
+    """
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase, max_tokens: int) -> None:
         super().__init__(tokenizer, max_tokens)
         tokenizer.truncation_side = "left"  # the oldest words go first
 
     def encode(self, window: Window[Item]) -> EncodedWindow:
-        """Tokenise one model input as a text pair, and find each of its phrases' token spans."""
+        """Tokenise one model input as a text pair, and find each of its phrases' token spans.
+
+        The first text has the words to classify, and is the only one that is mean-pooled. The
+        second has the earlier utterances and any description of the speakers. Raise an error if
+        that description leaves too little room for the dialogue.
+        """
         self._encode_prompt(window)  # only to raise an error if the prompt is too long
         first_text, second_text = text_pair(window)
         encoding = self.tokenizer(
@@ -127,7 +147,7 @@ class TextPairEncoder(WindowEncoder):
         )
 
     def count_tokens(self, windows: Sequence[Window[Item]]) -> list[int]:
-        """Count the tokens that `encode` would give each window, tokenising them together."""
+        """Return each model input's length in tokens after truncation, tokenising them in bulk."""
         for window in windows:
             self._encode_prompt(window)  # only to raise an error if the prompt is too long
         pairs = [text_pair(window) for window in windows]
@@ -144,7 +164,10 @@ class TextPairEncoder(WindowEncoder):
 def _phrase_spans(
     window: Window[Item], encoding: BatchEncoding, second_text: str
 ) -> dict[Phrase, tuple[int, int]]:
-    """Map each phrase to its (start, stop) tokens in an encoded text pair, unless truncated."""
+    """Map each phrase to its (start, stop) tokens in an encoded text pair, unless truncated.
+
+    `second_text` is the pair's second text: the earlier utterances, then the speakers' description.
+    """
     spans = {}
     for phrase in (*window.prompt.phrases, *window.dialogue.phrases):
         if phrase.attribute:  # the prompt ends the second text
@@ -166,10 +189,11 @@ def _phrase_spans(
 def with_attributes_omitted(
     items: Sequence[Item], attributes: Sequence[str], random: Random
 ) -> list[Item]:
-    """Mark a random fifth of the items so that their speaker descriptions omit one attribute.
+    """Return the training examples, with a random fifth marked to omit one speaker attribute.
 
-    Each omits a random one of `attributes`. A model that was trained only on whole descriptions is
-    thrown by any removal, whatever is removed.
+    Each of those leaves a random one of `attributes` out of its description of the speakers. A
+    model that was trained only on complete descriptions is disturbed by any removal, whatever is
+    removed.
     """
     marked_items = []
     for item in items:

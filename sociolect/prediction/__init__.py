@@ -1,1 +1,1 @@
-"""Provide what switch and label models share: inputs, encoders, phrase relevance and scores."""
+"""Provide what code-switch and label models share: inputs, encoders, explanations and scores."""

@@ -39,6 +39,8 @@ _N_SIMULATIONS = 2000  # of the chance level, over all the examples together
 class Influence(NamedTuple):
     """An influence is a dialogue phrase whose removal flips a prediction.
 
+    The boundary is the point between words at which a code-switch is predicted.
+
     Attributes:
         start: The number of its utterance, and the position of its first word there.
         language: `same` as the one being spoken at the boundary, `other`, `mixed` or `unclear`.
@@ -54,11 +56,12 @@ class ExplainedPrediction(NamedTuple):
     """Hold one model's decision on one example, and the phrases behind it.
 
     Attributes:
-        switch: Whether the example's label is a switch.
+        switch: Whether the example's true label is a code-switch.
         right: Whether the model predicted the label.
         influences: The dialogue phrases whose removal flips the prediction.
         candidates: How many phrases the dialogue has.
-        attributes: Each prompt phrase's attribute and relevance, from the most influential.
+        attributes: (attribute, relevance) for each phrase that describes a speaker, from the most
+            influential. A negative relevance means that its removal flips the prediction.
     """
 
     switch: bool
@@ -71,7 +74,8 @@ class ExplainedPrediction(NamedTuple):
     def of(cls, record: Mapping[str, Any]) -> Self:
         """Build an explained prediction from a parsed line of `phrases.jsonl`.
 
-        Only a switch model's lines give their phrases' languages and distances.
+        That file lists each prediction's most influential phrases. Only a code-switch model's lines
+        give each phrase's language, and its distance from the point of prediction.
         """
         boundary_language = record.get("language")
         language_relations = {boundary_language: "same", MIXED: MIXED, None: "unclear"}
@@ -101,7 +105,10 @@ ModelExplanations = Mapping[Place, ExplainedPrediction]
 
 
 def read_explanations(path: Path) -> ModelExplanations:
-    """Read a model's `phrases.jsonl`, and index its explanations by example."""
+    """Read a model's `phrases.jsonl`, which lists each prediction's most influential phrases.
+
+    The result's keys are (conversation id, utterance number, number of its words read).
+    """
     explanations = {}
     for line, record in read_records(path):
         try:
@@ -113,7 +120,10 @@ def read_explanations(path: Path) -> ModelExplanations:
 
 
 def shared_examples(models: Sequence[ModelExplanations]) -> list[Place]:
-    """List the examples that every model has, in sorted order."""
+    """List the examples that every model has explained, in sorted order.
+
+    Each is (conversation id, utterance number, number of its words read).
+    """
     examples_by_model = [set(model) for model in models]
     return sorted(set.intersection(*examples_by_model))
 
@@ -160,7 +170,7 @@ def agreement(phrases: Sequence[Collection[_PhraseId]], size: int) -> float | No
 def agreement_test(
     first: Sequence[ModelExplanations], second: Sequence[ModelExplanations], size: int
 ) -> tuple[float, float]:
-    """Test whether the `first` models agree more on influential phrases than the `second` do.
+    """Test whether two sets of models differ in how far they agree on influential phrases.
 
     An influential phrase is one whose removal flips the prediction. Agreement is on sets of `size`
     such phrases, among the models of one side. Each permutation of the test assigns the models at
@@ -169,8 +179,9 @@ def agreement_test(
     other wrong depends on the sides.
 
     Returns:
-        The first side's lead in agreement, less its mean over all assignments, and the two-sided
-        p-value. Both are NaN if either side has no group of `size` phrases.
+        The agreement among `first` minus that among `second`, centred on its mean over the
+        permutations, and the two-sided p-value. Both are NaN if either side has no set of `size`
+        phrases.
     """
     models = [*first, *second]
     rng = np.random.default_rng(0)
@@ -236,9 +247,11 @@ def agreements(
 ) -> dict[str, dict[str, float]]:
     """Measure how far models agree on the influential phrases, in sets of one, two and three.
 
-    An influential phrase is one whose removal flips the prediction. Each set size has its mean and
-    standard deviation over the examples, and its chance level. Chance is the agreement of random
-    sets of the same sizes, drawn from the same candidates.
+    An influential phrase is one whose removal flips the prediction. The result's keys are
+    `singles`, `pairs` and `trios`. Each has the agreement's `mean` and standard `deviation` over
+    the examples, and its `chance` level, which is the agreement when each model picks as many of
+    the dialogue's phrases at random. `examples` counts those used, and `left out` those where no
+    model has a set of that size.
     """
     results = {}
     for name, size in PHRASE_GROUP_SIZES.items():
@@ -279,9 +292,11 @@ def _random_agreement(explanations: Sequence[ExplainedPrediction], size: int, rn
 
 
 def summarise_influences(explanations: Sequence[ExplainedPrediction]) -> dict[str, float]:
-    """Count the phrases whose removal flips a prediction, and summarise them.
+    """Count the phrases whose removal flips a code-switch prediction, and summarise them.
 
-    The summary has their shares by language, and their median distance in words from the boundary.
+    `phrases` is their number. `same`, `other`, `mixed` and `unclear` are their proportions by
+    language, relative to the one being spoken at the point of prediction. `distance` is their
+    median distance in words from that point.
     """
     influences = [influence for explanation in explanations for influence in explanation.influences]
     language_counts = Counter(influence.language for influence in influences)
@@ -295,11 +310,11 @@ def summarise_influences(explanations: Sequence[ExplainedPrediction]) -> dict[st
 
 
 def rank_attributes(explanations: Sequence[ExplainedPrediction]) -> dict[str, tuple[float, float]]:
-    """Rank the prompts' attributes, from the most influential.
+    """Rank the speaker attributes that a model is told, from the most influential.
 
     Returns:
-        For each attribute, the share of prompts where it matters most, and the share where removing
-        it flips the prediction.
+        For each attribute, a pair: the proportion of the predictions in which it is the most
+        relevant attribute, and the proportion in which removing it flips the prediction.
     """
     prompts = [explanation.attributes for explanation in explanations if explanation.attributes]
     names = {name for prompt in prompts for name, _ in prompt}

@@ -74,7 +74,10 @@ def load_encoder(
 def describe_encoder(
     encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase
 ) -> dict[str, Any]:
-    """Serialise an encoder's config and tokenizer, without its weights, for a checkpoint."""
+    """Serialise an encoder's config and tokenizer, without its weights, for a checkpoint.
+
+    The keys are `config` and `tokenizer`, which are JSON texts, `special_tokens` and `max_tokens`.
+    """
     config = json.loads(encoder.config.to_json_string(use_diff=False))
     config.pop("_name_or_path", None)  # it may be a local folder
     tokenizer.backend_tokenizer.no_truncation()  # which the latest call may have left on
@@ -108,14 +111,15 @@ def restore_tokenizer(description: Mapping[str, Any], **options: Any) -> PreTrai
 
 
 def reads_token_types(config: PreTrainedConfig) -> bool:
-    """Check whether an encoder is told which text of a pair each token is in, as BERT is."""
+    """Return whether an encoder takes `token_type_ids` to tell a pair's texts apart, like BERT."""
     return getattr(config, "type_vocab_size", 0) > 1
 
 
 def identity_pooler(encoder: PreTrainedModel) -> dict[str, torch.Tensor]:
-    """Return identity weights for an encoder's removed pooler, so that it applies only a tanh.
+    """Return state-dict entries that make an encoder's pooler layer an identity before its tanh.
 
-    `AutoModel` would otherwise fill it with random ones, which could pass for trained.
+    The pooler is removed for training. On loading an export, `AutoModel` would otherwise fill it
+    with random weights, which could pass for trained.
     """
     with torch.device("meta"):
         all_weights = _random_encoder(encoder.config).state_dict()

@@ -1,4 +1,4 @@
-"""Show what each of a model's inputs adds to one prediction of a switch or a label."""
+"""Show what each of a model's inputs adds to one prediction of a code-switch or a label."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +21,9 @@ MAX_ROWS = 8  # of a table that is shown
 
 
 class _Kind(NamedTuple):
-    """Define the table for one kind of attribution: history features, phrases or attributes.
+    """Define the table that shows the effects of removing one kind of model input.
+
+    The kinds are conversation-history features, dialogue phrases and speaker attributes.
 
     Attributes:
         defining_field: The field of `Attribution` that only this kind has a value for.
@@ -74,7 +76,7 @@ class Attribution(NamedTuple):
 
 
 def largest_first(attributions: Iterable[Attribution]) -> list[Attribution]:
-    """Sort attributions from the one that changes the probability most."""
+    """Sort inputs' effects on a predicted probability by absolute size, from the largest."""
     return sorted(attributions, key=lambda attribution: -abs(attribution.adds))
 
 
@@ -89,17 +91,20 @@ class Explanation(ABC):
     @property
     @abstractmethod
     def probability(self) -> float:
-        """Return the probability that is explained: of a switch, or of the predicted class."""
+        """Return the probability being explained: of a code-switch, or of the predicted class."""
 
     @property
     @abstractmethod
     def attributions(self) -> Sequence[Attribution]:
-        """List what each input adds to the probability, from the largest change."""
+        """List what each model input adds to the predicted probability, from the largest change.
+
+        An input, such as a phrase or a speaker attribute, is measured by removing it.
+        """
 
     @property
     @abstractmethod
     def read(self) -> list[str]:
-        """Return the lines of text that lead up to the prediction."""
+        """Return the text that the model read before making this prediction, as a list of lines."""
 
     @property
     def phrases(self) -> "DataFrame":
@@ -115,15 +120,20 @@ class Explanation(ABC):
 
     @property
     def shown(self) -> list[Table]:
-        """Return the tables that a terminal or a notebook shows."""
+        """Return the tables to display, which list the inputs that change the prediction most."""
         return self._attribution_tables()
 
     def terminal_lines(self) -> list[Text]:
-        """Return the lines that a terminal shows before the tables."""
+        """Return the input text and a sentence on the prediction, as lines for a terminal."""
         return [Text(printable(line)) for line in (*self.read, "", repr(self))]
 
     def _to_frame(self, attributions: Sequence[Attribution], fields: Sequence[str]) -> "DataFrame":
-        """Tabulate some fields of each attribution, the probability without it, and its effect."""
+        """Return a DataFrame with a row for each model input whose removal was measured.
+
+        Its columns are `fields`, the probability `without` the input, what it `adds`, whether its
+        removal `flips` the decision, and any estimate of `adds` by the phrase-relevance head
+        (`lil`).
+        """
         effect_fields = ["adds", "flips"]
         if _has_lil_estimates(attributions):
             effect_fields.append("lil")
@@ -136,7 +146,11 @@ class Explanation(ABC):
         return Table("", "", (*fields, "without", *effect_fields), rows).to_pandas()
 
     def _attribution_tables(self) -> list[Table]:
-        """Tabulate the largest attributions of each kind that the explanation has."""
+        """Tabulate the inputs whose removal changes the predicted probability most.
+
+        There is a table for each kind that is present: conversation-history features, dialogue
+        phrases and speaker attributes.
+        """
         attributions = self.attributions
         has_lil = _has_lil_estimates(attributions)
         tables = []
@@ -151,9 +165,10 @@ class Explanation(ABC):
         return tables
 
     def _format_row(self, attribution: Attribution, kind: _Kind, has_lil: bool) -> list[Cell]:
-        """Return an attribution's table row, starred if its removal flips the decision.
+        """Return the table row for one input's effect, starred if its removal flips the decision.
 
-        `has_lil` adds a cell for the phrase-relevance head's estimate of the effect.
+        `kind` says which fields to show. `has_lil` adds a cell for the phrase-relevance head's
+        estimate of the effect.
         """
         row: list[Cell] = [f"{attribution.text} *" if attribution.flips else attribution.text]
         row += [getattr(attribution, field) for field in kind.shown_fields]

@@ -93,6 +93,7 @@ class FaithfulLil(nn.Module):
         """Return the classification loss, and the loss of the locally interpretable layer (LIL).
 
         LIL's is its error in estimating the effect of deleting some randomly chosen phrases.
+        `collate` makes a batch of the inputs with those phrases deleted.
         """
         _, logits = self._states_and_logits(batch)
         prediction_loss = weighted_cross_entropy(logits, batch.labels, class_weights)
@@ -101,8 +102,9 @@ class FaithfulLil(nn.Module):
     def _lil_loss(self, batch: WindowBatch, collate: Collate) -> Tensor:
         """Return the phrase-relevance head's (LIL's) error on the effect of removing phrases.
 
-        Random phrases are really removed from random inputs of the batch. The loss covers both the
-        direction and the size of the change in log odds.
+        Random phrases are really removed from random inputs of the batch, and `collate` makes a
+        batch of the results. The loss covers both the direction and the size of the change in log
+        odds.
         """
         device = batch.tokens.device
         sampled_batch = collate(_sample_windows(batch.windows)).to(device)

@@ -28,7 +28,7 @@ class FaithfulnessCheck(NamedTuple):
 
     Attributes:
         lil: The rank correlation between the sizes of the estimated and the real changes.
-        distance: The rank correlation between nearness to the boundary and the real sizes.
+        distance: The rank correlation between nearness to that point and the real sizes.
         direction: The share of the phrases for which LIL has the sign of the real change.
         conversation: The id of the input's conversation.
     """
@@ -40,7 +40,11 @@ class FaithfulnessCheck(NamedTuple):
 
     @classmethod
     def of(cls, removed: PhraseAblation) -> "FaithfulnessCheck":
-        """Compare the estimated and real effects of removing each phrase on the likeliest class."""
+        """Compare the estimated and real effects of removing each phrase of one input.
+
+        The effects are on the likeliest class's probability. `removed` has the class probabilities
+        for the whole input, and both the real and the estimated ones without each phrase.
+        """
         predicted_class = removed.full.argmax()
         full_probability = removed.full[predicted_class]
         real_changes = removed.real[:, predicted_class] - full_probability
@@ -68,7 +72,8 @@ def boundaries_to_check(
 ) -> set[PointT]:
     """Sample up to `count` examples on which to check estimated against real phrase removals.
 
-    Each has enough phrases to rank. The sample doesn't depend on the run's seed.
+    Each has at least three phrases to rank in its input, which `windows` builds and `encoder`
+    tokenises. The sample doesn't depend on the run's seed.
     """
 
     def has_enough_phrases(boundary: PointT) -> bool:
@@ -83,7 +88,10 @@ def boundaries_to_check(
 def faithfulness_scores(checks: Sequence[FaithfulnessCheck]) -> dict[str, float]:
     """Average over examples how well estimated phrase effects correlate with real removals.
 
-    The standard errors come from a bootstrap over conversations. With too few checks, the result is
+    `lil_correlation` is for the phrase-relevance head (LIL), `distance_correlation` for a baseline
+    that ranks phrases by nearness, and `lil_advantage` is their difference. Each has a standard
+    error under `NAME_error`, from a bootstrap over conversations. `lil_direction` is the proportion
+    of signs that LIL gets right, and `lil_examples` counts the checks. With too few, the result is
     empty.
     """
     if len(checks) < MIN_FAITHFULNESS_EXAMPLES:

@@ -1,6 +1,7 @@
-"""Define the window network: an encoder, a classifier, and a locally interpretable layer (LIL).
+"""Define a dialogue classifier with a phrase-relevance head, the locally interpretable layer.
 
-LIL estimates what the network would predict without each phrase, from one pass of the encoder.
+That layer, LIL, estimates what the network would predict without each phrase, from one pass of the
+encoder.
 """
 
 from typing import NamedTuple
@@ -28,7 +29,7 @@ class Logits(NamedTuple):
     ablated: Tensor
 
     def probabilities(self) -> tuple[Tensor, Tensor]:
-        """Return the probability of a switch, for the whole input and without each phrase.
+        """Return the probability of a code-switch, for the whole input and without each phrase.
 
         The shapes are (batch,) and (batch, phrases).
         """
@@ -58,7 +59,7 @@ class WindowNetwork(nn.Module):
         self.lil_head = nn.Linear(encoder.config.hidden_size, classes)
 
     def forward(self, batch: WindowBatch) -> Logits:
-        """Return each window's logits, and an estimate of them with each phrase removed.
+        """Return each input's class logits, and an estimate of them with each phrase removed.
 
         The estimates come from the locally interpretable layer (LIL).
         """
@@ -100,7 +101,8 @@ def losses(
     """Return the classification loss, and the loss of the phrase-relevance head (LIL).
 
     Both are cross-entropies: of the whole input's logits, and of the mean over phrases of the
-    estimated logits without each phrase.
+    estimated logits without each phrase. `phrase_mask`, (batch, phrases, tokens), marks each
+    phrase's tokens, so that padding is ignored.
     """
     is_phrase = phrase_mask.any(dim=-1, keepdim=True)  # False for padding, (batch, phrases, 1)
     n_phrases = is_phrase.sum(dim=1).clamp(min=1)

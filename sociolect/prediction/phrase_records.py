@@ -1,4 +1,4 @@
-"""Choose a prediction's top phrases, and describe them in `phrases.jsonl`."""
+"""Choose a prediction's most influential phrases, and write them to `phrases.jsonl`."""
 
 import json
 from collections import Counter
@@ -34,7 +34,11 @@ def top_phrases(
 
 
 def _rank(scored_phrase: tuple[Phrase, float]) -> tuple[bool, float]:
-    """Return a sort key: phrases that flip the prediction first, then by size of relevance."""
+    """Return the sort key of a (phrase, relevance) pair, to put the most influential first.
+
+    Phrases whose removal flips the prediction, which have a negative relevance, come first. Then
+    the order is by absolute relevance.
+    """
     _, relevance = scored_phrase
     return relevance >= 0, -abs(relevance)
 
@@ -46,7 +50,11 @@ def write_phrases(path: Path, records: Iterable[Mapping[str, object]]) -> None:
 
 
 def window_record(window: Window) -> dict[str, object]:
-    """Return a model's input as fields of `phrases.jsonl`: prompt, dialogue and phrase count."""
+    """Return a model input's fields for `phrases.jsonl`, the file of explained predictions.
+
+    They are the `prompt` that describes the speakers, the `dialogue`, and `candidates`, the number
+    of phrases in the dialogue.
+    """
     _, prompt, dialogue = window
     return {"prompt": prompt.text, "dialogue": dialogue.text, "candidates": len(dialogue.phrases)}
 

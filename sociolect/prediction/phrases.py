@@ -28,7 +28,7 @@ class Phrase(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """A passage is the text of a prompt or of some dialogue, with its phrases.
+    """A passage is some dialogue or a description of its speakers (a prompt), with its phrases.
 
     Attributes:
         context: The number of leading characters that a model reads but leaves out of mean pooling.
@@ -39,9 +39,10 @@ class Passage(NamedTuple):
     context: int = 0
 
     def without(self, phrase: Phrase) -> "Passage":
-        """Cut one phrase out of the text. A prompt phrase takes its separating comma with it.
+        """Return a copy of this text with one phrase cut out, to measure that phrase's effect.
 
-        The result lists no phrases.
+        A phrase that states a speaker attribute takes its separating comma with it. The copy's
+        `phrases` is empty.
         """
         before = self.text[: phrase.start]
         after = self.text[phrase.end :]

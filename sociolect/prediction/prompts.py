@@ -1,6 +1,6 @@
-"""Describe the speakers' attributes in a prompt, in List, Sentence or Partner form.
+"""Write the prompts that tell a model the speakers' attributes, as lists or as prose.
 
-The forms are those of Ostapenko et al. (2022).
+The List, Sentence and Partner forms are those of Ostapenko et al. (2022).
 """
 
 import logging
@@ -42,14 +42,14 @@ _TEMPLATE_SLOT = re.compile(
 
 @dataclass
 class Attribute:
-    """Define how a prompt words one speaker attribute.
+    """Define how one speaker attribute is worded in a prompt, the text that describes speakers.
 
     Args:
         phrase: A template. `{value}` is the value, `{they}` the subject, and `{is|are}` a choice
             of singular and plural. By default the value alone, or "has NAME VALUE" in a clause.
         role: Its place in "X is a ADJECTIVE NOUN MODIFIER. CLAUSE, and CLAUSE."
         values: Words for coded values. Null marks a code for a missing value.
-        prose_values: Other words for values in Sentence and Partner prompts.
+        prose_values: Other words for values in the two prose formats, `sentence` and `partner`.
         groups: Names for equal-sized groups of a numeric attribute, from the lowest.
     """
 
@@ -68,7 +68,7 @@ class Attribute:
             )
 
     def value(self, raw: str | None, cuts: Sequence[float] = ()) -> str | None:
-        """Return the words for a speaker's value, or None if the value is missing.
+        """Return the wording of a speaker's `raw` attribute value, or None if it is missing.
 
         `cuts` are the cut points that put a numeric value into one of the named `groups`.
         """
@@ -99,7 +99,10 @@ DEFAULT_WORDING = {
 
 
 def look_up(words: Mapping[str, str | None], value: str) -> str | None:
-    """Return the entry for a value, ignoring letter case, or the value itself if it has none."""
+    """Return the wording that `words` gives an attribute value, ignoring letter case.
+
+    A value that isn't listed is returned as it is. None means that it codes a missing value.
+    """
     folded_value = value.casefold()
     for code, entry in words.items():
         if str(code).casefold() == folded_value:  # YAML reads a code such as 1 as a number
@@ -195,10 +198,10 @@ def with_ids_as_attributes(conversations: Mapping[str, Conversation]) -> dict[st
 def with_plain_numbers(
     conversations: Mapping[str, Conversation], names: Iterable[str]
 ) -> dict[str, Conversation]:
-    """Rewrite the named attributes' numbers with a decimal point and no thousands separator.
+    """Return the corpus with the named speaker attributes' numbers in one standard format.
 
-    A cell such as 1,200 can only be read beside the rest of its column. Afterwards, each cell can
-    be read alone.
+    That has a decimal point and no thousands separator. A value such as 1,200 is ambiguous without
+    the other speakers' values. Afterwards, each value can be parsed alone.
     """
     all_speakers = [
         speaker
@@ -234,7 +237,10 @@ def _parse_number(cell: str) -> float | None:
 
 
 class _Piece(NamedTuple):
-    """A piece of prompt text is an attribute's phrase, or the words between such phrases."""
+    """A fragment of a speaker description: one attribute's phrase, or the words that link those.
+
+    Only an attribute's phrase has `attribute` and `speaker` set.
+    """
 
     text: str
     attribute: str | None = None
@@ -242,7 +248,10 @@ class _Piece(NamedTuple):
 
 
 class _Subject(NamedTuple):
-    """A sentence's subject is a speaker or a group of speakers, with the values to state."""
+    """The grammatical subject of a sentence that describes one speaker, or several together.
+
+    `values` maps each attribute to state to the wording of its value.
+    """
 
     name: str
     values: dict[str, str]
@@ -256,7 +265,8 @@ class Prompter:
         form: `list` for each speaker's attributes between commas, `sentence` for prose, or
             `partner` for prose that first says what the speakers share.
         wording: How attributes are worded. One that isn't here gets a plain clause.
-        cuts: The attributes to use, from `fit_attributes`.
+        cuts: The attributes to state, each with any cut points that bin its numeric values, from
+            `fit_attributes`.
     """
 
     def __init__(self, form: Form, wording: Mapping[str, Attribute], cuts: Cuts) -> None:
@@ -265,12 +275,15 @@ class Prompter:
         self.wording = {name: wording.get(name, Attribute()) for name in cuts if name != ORDER}
 
     def without(self, attribute: str) -> "Prompter":
-        """Return a prompter that writes the same prompts, but leaves out one attribute."""
+        """Return a copy of this writer of speaker descriptions that leaves out one attribute."""
         cuts = {name: cut_points for name, cut_points in self.cuts.items() if name != attribute}
         return Prompter(self.form, self.wording, cuts)
 
     def __call__(self, speakers: Mapping[int, Speaker]) -> Passage:
-        """Write the prompt about some speakers, whose keys are their speaking order, from 0."""
+        """Write a description of some speakers for a model, and locate each attribute's phrase.
+
+        The keys of `speakers` are their speaking order, from 0.
+        """
         subjects = {rank: self._subject(speakers[rank]) for rank in sorted(speakers)}
         writers = {
             "list": self._list_form,
@@ -290,7 +303,10 @@ class Prompter:
         return _Subject(speaker.id, values)
 
     def _list_form(self, subjects: Mapping[int, _Subject]) -> list[list[_Piece]]:
-        """Write one sentence for each speaker, with commas between the attributes."""
+        """Describe each speaker in one sentence that lists their attributes between commas.
+
+        The keys of `subjects` are the speaking order. Each sentence is a list of text fragments.
+        """
         sentences = []
         for rank, subject in subjects.items():
             descriptions = self._order_phrase(subject, rank, _ORDER_IN_LIST)
@@ -302,10 +318,10 @@ class Prompter:
         return sentences
 
     def _sentence_form(self, subjects: Mapping[int, _Subject]) -> list[list[_Piece]]:
-        """Build the prompt's sentences in the `sentence` format, which describes speakers in prose.
+        """Describe each speaker in prose, and return each sentence as a list of text fragments.
 
-        For each speaker they give who it is ("is a young woman from Wales"), any other attributes,
-        and the place in the speaking order.
+        A speaker has up to three sentences: who they are ("A is a young woman from Wales"), any
+        other attributes, and their place in the speaking order, which is their key in `subjects`.
         """
         sentences = []
         for rank, subject in subjects.items():
@@ -317,7 +333,10 @@ class Prompter:
         return sentences
 
     def _partner_form(self, subjects: Mapping[int, _Subject]) -> list[list[_Piece]]:
-        """State what all the speakers share, then how each differs, and then their order."""
+        """Describe in prose what all the speakers share, how each differs, and who speaks first.
+
+        The keys of `subjects` are the speaking order. Each sentence is a list of text fragments.
+        """
         shared_values = _shared_values(list(subjects.values()))
         group_name = ", ".join(subject.name for subject in subjects.values())
         group = _Subject(group_name, shared_values, plural=True)
@@ -348,7 +367,7 @@ class Prompter:
         return sentences
 
     def _identity(self, subject: _Subject) -> list[_Piece]:
-        """Say who the subject is, as in "is a young woman from Wales"."""
+        """Word who a speaker is, as the text fragments of "is a young woman from Wales"."""
         pieces = self._phrases(subject, _IDENTITY_ROLES)
         if not pieces:
             return []
@@ -364,7 +383,8 @@ class Prompter:
     def _order_phrase(self, subject: _Subject, rank: int, template: str) -> list[_Piece]:
         """Word a speaker's place in the speaking order, as in "A speaks first".
 
-        The result is empty if prompts leave the order out.
+        `rank` counts from 0, and `template` has the slots `{name}` and `{ordinal}`. The result is
+        one text fragment, or none if speaker descriptions leave the order out.
         """
         if ORDER not in self.cuts:
             return []
@@ -390,7 +410,10 @@ class Prompter:
         return pieces
 
     def _fill_template(self, name: str, value: str, pronoun: str, *, plural: bool) -> str:
-        """Word one attribute's value by filling in the attribute's template."""
+        """Fill in the template of the speaker attribute `name`, to word its `value`.
+
+        `pronoun` fills the slot `{they}`, and `plural` picks the form in a slot such as `{is|are}`.
+        """
         attribute = self.wording[name]
         if attribute.phrase:
             template = attribute.phrase
@@ -439,7 +462,7 @@ def _with_subject(subject: _Subject, predicate: Sequence[_Piece]) -> list[_Piece
 
 
 def _join(pieces: Sequence[_Piece], separator: str) -> list[_Piece]:
-    """Put a separator between the pieces, as `str.join` does."""
+    """Return a list of text fragments with a separator between each two, like `str.join`."""
     joined: list[_Piece] = []
     for piece in pieces:
         if joined:
@@ -449,7 +472,10 @@ def _join(pieces: Sequence[_Piece], separator: str) -> list[_Piece]:
 
 
 def _to_passage(sentences: Iterable[Sequence[_Piece]]) -> Passage:
-    """Capitalise and punctuate the sentences that aren't empty, and record their phrases' spans."""
+    """Join sentences of text fragments into one text, and record each attribute phrase's span.
+
+    Each sentence gets a capital and a full stop, and empty ones are skipped.
+    """
     text = ""
     phrases = []
     for sentence in sentences:

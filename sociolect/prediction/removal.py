@@ -1,4 +1,4 @@
-"""Cut each phrase out of a window and run the model again, to measure the phrase's real effect."""
+"""Cut each phrase out of a model's input and predict again, to measure the phrase's effect."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

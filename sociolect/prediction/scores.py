@@ -1,4 +1,4 @@
-"""Score a table of switch or label predictions, as it is or in any bootstrap resample.
+"""Score a table of code-switch or label predictions, as it is or in any bootstrap resample.
 
 `test`, `compare` and a study's pooled folds all score this table.
 """
@@ -51,7 +51,11 @@ class PredictionTable:
         return np.bincount(clusters, minlength=self.cluster_count)
 
     def scorer(self, scores: "Mapping[str, Score]") -> Scorer:
-        """Make the function with which `bootstrap` computes some scores in its resamples."""
+        """Return a function that computes the given metrics in bootstrap resamples of the table.
+
+        `scores` maps names to metric methods, such as `PredictionTable.auc`. The function takes how
+        often each resample draws each cluster of rows, and returns each metric's values by name.
+        """
 
         def score_resamples(copies: Floats) -> dict[str, Floats]:
             with np.errstate(invalid="ignore"):  # a score that is undefined is NaN
@@ -60,7 +64,10 @@ class PredictionTable:
         return score_resamples
 
     def scores(self, scores: "Mapping[str, Score]") -> dict[str, float]:
-        """Compute some scores of the rows as they are, without resampling."""
+        """Compute the given metrics on the whole table, without resampling, by name.
+
+        `scores` maps names to metric methods, such as `PredictionTable.auc`.
+        """
         each_once = np.ones((1, self.cluster_count))
         values_by_name = self.scorer(scores)(each_once)
         return {name: float(values[0]) for name, values in values_by_name.items()}
@@ -145,7 +152,10 @@ class PredictionTable:
         return np.asarray((positives * precision).sum(axis=0) / positives.sum(axis=0))
 
     def _f1_by_class(self, copies: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return each class's F1, label count and prediction count, as (classes, resamples)."""
+        """Return each class's F1, label count and prediction count, as (classes, resamples).
+
+        `copies` says how often each bootstrap resample draws each cluster of rows.
+        """
         correct, labels, predictions = (counts @ copies.T for counts in self._class_counts)
         f1_of_class = 2 * correct / np.maximum(labels + predictions, 1)
         return f1_of_class, labels, predictions
@@ -164,10 +174,11 @@ class PredictionTable:
 
     @cached_property
     def _level_counts(self) -> tuple[csr_array, csr_array]:
-        """Count the positive and the negative rows by probability level and bootstrap cluster.
+        """Count the positive and the negative rows by probability bin and bootstrap cluster.
 
-        Each result is (levels, clusters). Each positive row's probability is a level, and so is
-        each gap around those. The order of the negative rows within a gap changes no score.
+        Each result is (bins, clusters). Each distinct probability of a positive row is a bin, and
+        so is each interval between or beyond those. The order of the negative rows within such an
+        interval changes no score.
         """
         cuts = np.unique(self.probability[self.is_positive])
         cuts_below = np.searchsorted(cuts, self.probability, "left")
@@ -181,7 +192,10 @@ class PredictionTable:
 
     @cached_property
     def _class_counts(self) -> tuple[csr_array, csr_array, csr_array]:
-        """Count each class's correct rows, labels and predictions, as (classes, clusters)."""
+        """Count each class's true positives, true labels and predictions in each bootstrap cluster.
+
+        Each of the three matrices is (classes, clusters).
+        """
         labels_and_predictions = np.concatenate([self.label, self.predicted])
         classes, class_numbers = np.unique(labels_and_predictions, return_inverse=True)
         label, predicted = class_numbers.reshape(2, -1)
@@ -193,7 +207,10 @@ class PredictionTable:
         )
 
     def _count_by(self, category: Ints, n_categories: int, rows: Mask) -> csr_array:
-        """Count the rows that a mask selects, as (categories, bootstrap clusters)."""
+        """Count the rows that the mask `rows` selects, as (categories, bootstrap clusters).
+
+        `category` has each row's category index, such as its class.
+        """
         cells = (category[rows], self.cluster[rows])
         return csr_array((np.ones(rows.sum()), cells), shape=(n_categories, self.cluster_count))
 

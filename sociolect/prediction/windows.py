@@ -1,4 +1,4 @@
-"""Cut the text that the window model reads for one prediction, and pad it into tensors."""
+"""Build a model's input for one prediction (a window of recent dialogue), and batch it."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -39,18 +39,22 @@ class Point(Protocol):
 
     @property
     def place(self) -> tuple[str, int, int]:
-        """Return the conversation's id, the utterance's number and how many words are read."""
+        """Return (conversation id, utterance number, how many of its words the model reads)."""
 
     @property
     def label(self) -> int | None:
-        """Return the class, counted from 0, or None if it is unknown."""
+        """Return the index of this example's true class, or None if it is unknown."""
 
 
 PointT = TypeVar("PointT", bound=Point, default=Any)
 
 
 class Window(NamedTuple, Generic[PointT]):
-    """A window holds the dialogue up to a boundary, and a prompt about the speakers in it."""
+    """A window is a model's input for one prediction: recent dialogue and a speaker description.
+
+    `boundary` is the point of prediction, where `dialogue` ends. `prompt` describes the speakers,
+    and is empty if the model isn't told about them.
+    """
 
     boundary: PointT
     prompt: Passage
@@ -58,7 +62,7 @@ class Window(NamedTuple, Generic[PointT]):
 
 
 def parse_utterance_and_word(at: str) -> tuple[int, int | None]:
-    """Parse `--at`, which names an utterance (`12`) or a word in an utterance (`12:3`)."""
+    """Parse the `--at` option, `12` or `12:3`, into (utterance number, word number or None)."""
     match = re.fullmatch(r"(\d{1,9})(?::(\d{1,9}))?", at.strip())
     if not match:
         raise SociolectError(f'--at is "{at}". Give an utterance, as 12, or a word in it, as 12:3.')
@@ -135,7 +139,8 @@ class Windows:
     def shown(self, boundary: Point) -> list[tuple[Utterance, range]]:
         """List the utterances that the model reads before a point, each with its words' indices.
 
-        The oldest comes first, and the indices are of the words that are read.
+        `boundary` is the point of prediction. The oldest utterance comes first, and the indices are
+        of the words that are read.
         """
         conversation_id, utterance_number, words_read = boundary.place
         utterances = self.conversations[conversation_id].utterances
@@ -157,9 +162,10 @@ class Windows:
         return newest_first[::-1]
 
     def names(self, conversation: str, speakers: Sequence[str]) -> dict[str, tuple[int, str]]:
-        """Map each speaker id to its rank by first turn, and its name in the model's input.
+        """Map each speaker id to (rank by first turn, name in the model's input).
 
-        Here the name is the id itself. A subclass may use another.
+        Ranks count from 0, over the whole conversation. Here the name is the id itself. A subclass
+        may use another.
         """
         speaking_order = self._speaking_orders[conversation]
         return {code: (speaking_order[code], code) for code in speakers}
@@ -167,14 +173,14 @@ class Windows:
     def prompter_for(self, boundary: Any) -> Prompter | None:
         """Return the writer of the speakers' descriptions for one input, or None if unused.
 
-        A subclass may narrow the boundary's type.
+        `boundary` is the input's point of prediction. A subclass may use it, and narrow its type.
         """
         return self.prompter
 
     def context_length(self, utterance_start: int, words_start: int) -> int:
         """Return how many of the dialogue's first characters to leave out of mean pooling.
 
-        A switch depends on the whole input, so by default there are none.
+        A code-switch depends on the whole input, so by default there are none.
 
         Args:
             utterance_start: The character at which the last utterance starts, with its speaker.
@@ -185,7 +191,11 @@ class Windows:
     def _prompt(
         self, prompter: Prompter | None, conversation_id: str, names: Mapping[str, tuple[int, str]]
     ) -> Passage:
-        """Return the prompt about the named speakers, which is written once and then cached."""
+        """Write and cache the text that describes one input's speakers to the model.
+
+        `names` maps each speaker's id to (rank in the speaking order, name in the text). The text
+        is empty if there is no `prompter` to write it.
+        """
         if prompter is None:
             return Passage()
         key = (prompter, conversation_id, tuple(sorted(names.items())))
@@ -200,7 +210,8 @@ class Windows:
         """Join utterances into the dialogue text that the model reads, and locate its phrases.
 
         If prompts describe the speakers, each utterance follows its speaker's name. Otherwise,
-        end-of-utterance and end-of-turn tokens separate them.
+        end-of-utterance and end-of-turn tokens separate them. `shown` has each utterance with the
+        indices of the words to include. `names` maps each speaker's id to (rank, name in the text).
         """
         text = ""
         phrases = []
@@ -224,7 +235,7 @@ class Windows:
 
 
 def _speaking_order(conversation: Conversation) -> dict[str, int]:
-    """Rank the speakers' codes, from 0, by when each first speaks."""
+    """Map each speaker's id to their rank, from 0, by when they first speak."""
     codes = dict.fromkeys(utterance.speaker for utterance in conversation.utterances)
     return {code: rank for rank, code in enumerate(codes)}
 
@@ -251,11 +262,13 @@ def _write_prompt(
 
 
 def _dialogue_phrases(utterance: Utterance, word_indices: range, offset: int) -> list[Phrase]:
-    """List every run of `PHRASE_WORDS` shown words. Fewer words than that make one phrase.
+    """List an utterance's phrases: every run of `PHRASE_WORDS` words that the model reads.
+
+    Fewer words than that make one phrase.
 
     Args:
         utterance: The utterance that the words are from.
-        word_indices: Its words that are shown.
+        word_indices: The indices of its words that the model reads.
         offset: The character of the dialogue at which those words start.
     """
     words = utterance.words[word_indices.start : word_indices.stop]
@@ -306,11 +319,12 @@ class WindowBatch:
         tokens: Token ids, (batch, tokens).
         mask: True for real tokens, (batch, tokens).
         phrase_mask: True for a phrase's tokens, (batch, phrases, tokens); padding has none.
-        labels: Each row's class, which is 1 for a switch, (batch,).
+        labels: Each row's class, which is 1 for a code-switch, (batch,).
         anchored: Each token's position if the dialogue is moved to the end of the encoder's
-            positions, so that the boundary is always in the same place, (batch, tokens).
+            positions, so that the point of prediction is always in the same place, (batch, tokens).
         averaged: True for the tokens whose mean state is classified, (batch, tokens).
-        token_types: 1 for the tokens of a label's context and prompt, as BERT's `token_type_ids`.
+        token_types: 1 for the tokens of a text pair's second text (earlier utterances and prompt),
+            as BERT's `token_type_ids`.
     """
 
     windows: Sequence[Window]
@@ -324,7 +338,7 @@ class WindowBatch:
     token_types: Tensor
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
-        """Move the tensors, as `Tensor.to` does."""
+        """Return a copy of the batch with `Tensor.to` applied to each of its tensors."""
         moved: dict[str, Any] = {
             name: value.to(*args, **kwargs)
             for name, value in vars(self).items()
@@ -367,7 +381,7 @@ class WindowEncoder:
         )
 
     def count_tokens(self, windows: Sequence[Window]) -> list[int]:
-        """Count the tokens that `encode` would give each window, with one call of the tokenizer."""
+        """Return each model input's length in tokens after truncation, tokenising them in bulk."""
         dialogue_lengths = self._count_text_tokens([window.dialogue.text for window in windows])
         lengths = []
         for window, dialogue_length in zip(windows, dialogue_lengths, strict=True):
@@ -376,7 +390,7 @@ class WindowEncoder:
         return lengths
 
     def collate(self, windows: Sequence[Window]) -> WindowBatch:
-        """Tokenise some windows, and pad them into a batch."""
+        """Tokenise some model inputs (windows of dialogue), and pad them into a batch."""
         rows = [self.encode(window) for window in windows]
         n_tokens = max(len(row.tokens) for row in rows)
         most_phrases = max(len(row.spans) for row in rows)
@@ -412,7 +426,10 @@ class WindowEncoder:
         )
 
     def _opening_tokens(self, window: Window) -> list[int]:
-        """Return the tokens before a window's dialogue: the start token, and any prompt."""
+        """Return the token ids before an input's dialogue: the start token and any speaker prompt.
+
+        The prompt, which describes the speakers, is followed by a separator token.
+        """
         prompt_tokens = self._encode_prompt(window).tokens
         if not prompt_tokens:
             return self.start
@@ -426,7 +443,10 @@ class WindowEncoder:
         return [len(tokens) for tokens in encoding["input_ids"]]
 
     def _encode_prompt(self, window: Window) -> EncodedWindow:
-        """Tokenise a window's prompt, and refuse one that leaves no room for the dialogue."""
+        """Tokenise the description of the speakers in one model input, and cache the result.
+
+        Raise an error if it leaves too few tokens for the dialogue.
+        """
         if window.prompt in self._prompt_cache:
             return self._prompt_cache[window.prompt]
         prompt = self._encode_passage(window.prompt, offset=len(self.start), max_tokens=None)
@@ -444,11 +464,11 @@ class WindowEncoder:
     def _encode_passage(
         self, passage: Passage, offset: int, max_tokens: int | None
     ) -> EncodedWindow:
-        """Tokenise a passage, and keep its last tokens and the phrases that lie wholly in them.
+        """Tokenise a text, truncate it from the left, and locate the phrases that remain whole.
 
         Args:
-            passage: A prompt or a dialogue.
-            offset: How many of the window's tokens come before the passage.
+            passage: A description of the speakers, or a dialogue.
+            offset: How many of the model input's tokens come before the passage.
             max_tokens: How many tokens to keep, or None for all.
         """
         encoding = self.tokenizer(
@@ -473,7 +493,7 @@ class WindowEncoder:
 
 
 def _special_token(token_id: int | None, fallback_id: int | None) -> list[int]:
-    """Return a list of the first id that the tokenizer has, or an empty list if it has neither."""
+    """Return `[token_id]`, or `[fallback_id]` if that is None, or `[]` if both are None."""
     if token_id is not None:
         return [token_id]
     if fallback_id is not None:

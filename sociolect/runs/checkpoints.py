@@ -41,9 +41,10 @@ class LibraryWeights(NamedTuple):
 
 
 def describe_origin(model: object, data: object) -> Checkpoint:
-    """Return the checkpoint entries that record a model's task, and its and its data's settings.
+    """Return checkpoint entries that record a model's task, and how it and its data were set up.
 
-    With them, a checkpoint can be opened without its run folder or its recipe.
+    `data` is the DataModule. With these entries, a checkpoint can be opened without its run folder
+    or its config file.
     """
     settings = {
         "model": getattr(model, "construction", None),
@@ -60,7 +61,9 @@ def describe_origin(model: object, data: object) -> Checkpoint:
 
 
 def read_checkpoint(path: Path, mapped: bool = True) -> Checkpoint:
-    """Read a checkpoint of any release, or an export's weights file, in the current format.
+    """Read a checkpoint or an exported model's weights file, upgraded to the current format.
+
+    The file may come from any earlier release of sociolect.
 
     Args:
         path: The file. No code in it is run.
@@ -126,7 +129,10 @@ def write_export(checkpoint: Mapping[str, Any], folder: Path, library: LibraryWe
 
 
 def read_export(folder: Path) -> Checkpoint:
-    """Read the checkpoint that `write_export` wrote into a folder."""
+    """Read an exported model's safetensors and JSON files back into a checkpoint dict.
+
+    This reverses `write_export`.
+    """
     from safetensors import SafetensorError
     from safetensors.torch import load_file
 

@@ -11,9 +11,10 @@ FAILED_FIT = (
 
 
 def has_failed(fit_scores: Mapping[str, float | None]) -> bool:
-    """Return whether a classifier's best validation was no better than the majority class.
+    """Return whether a trained classifier failed to beat always guessing the majority class.
 
-    A generator has no such score, and nor does a run from before version 0.3.
+    It failed if the p-value `majority_p` among its best validation scores isn't significant. A text
+    generator has no such score, and nor does a run from before version 0.3, so they give False.
     """
     p_value = fit_scores.get("majority_p")
     return p_value is not None and p_value >= _SIGNIFICANCE_LEVEL

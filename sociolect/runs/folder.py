@@ -57,7 +57,10 @@ _ROW_COUNTS = ("examples", "documents", "replies")  # the tasks' names for how m
 
 @dataclass(frozen=True)
 class RunFolder:
-    """The folder of one `fit`. Nothing in it refers to its own path, so it can be moved."""
+    """The folder of one training run, with its settings, checkpoints, scores and predictions.
+
+    Nothing in it refers to its own path, so it can be moved.
+    """
 
     folder: Path
 
@@ -108,7 +111,7 @@ class RunFolder:
 
     @property
     def config(self) -> Path:
-        """The file with the fit's settings."""
+        """The path of `config.yaml`, which has the settings that the run was trained with."""
         return self.folder / "config.yaml"
 
     @property
@@ -127,7 +130,7 @@ class RunFolder:
         return self.folder / "excerpts.json"
 
     def results_folder_for(self, command: str) -> Path:
-        """Return the folder with the files of the latest `validate` or `test`."""
+        """Return the folder with the output files of `command`, which is `validate` or `test`."""
         return self.folder / "validate" if command == "validate" else self.folder
 
     def facts(self) -> dict[str, Any]:
@@ -137,7 +140,7 @@ class RunFolder:
 
     @property
     def task(self) -> Task:
-        """The kind of model that was trained."""
+        """The run's `Task`: the kind of model that was trained, such as a switch predictor."""
         return TASKS.get(self.facts().get("task"), CUSTOM_TASK)
 
     @property
@@ -198,9 +201,9 @@ class RunFolder:
                 shutil.copyfile(source, draft)
 
     def metrics(self) -> dict[str, dict[str, float]]:
-        """Read the latest scores of `fit`, `validate` and `test`. An undefined score is None.
+        """Read the latest scores, by command (`fit`, `validate` or `test`) and then by metric.
 
-        Scores of weights that have since been replaced are left out.
+        An undefined score is None. Scores of weights that have since been replaced are left out.
         """
         stale_commands = self.stale_commands()
         return {
@@ -236,7 +239,7 @@ class RunFolder:
         return list(dict.fromkeys(warnings))
 
     def stale_commands(self) -> list[str]:
-        """Return the commands whose scores came from weights that have since been replaced."""
+        """List the commands, such as `test`, whose stored scores are of since-replaced weights."""
         records = self._read_provenance()
         return [
             command
@@ -245,7 +248,11 @@ class RunFolder:
         ]
 
     def changes(self, command: str) -> list[str]:
-        """List how the data, settings or checkpoint of a command's scores differ from the fit's."""
+        """List the settings that differed from training when `command`, such as `test`, was run.
+
+        Each is a key, such as `data.corpus` or `model.threshold`. Other data or another checkpoint
+        counts too.
+        """
         record = self._read_provenance().get(command)
         return record.changes if record else []
 
@@ -310,7 +317,10 @@ class RunFolder:
             write_provenance(self.folder, records)
 
     def archive_scores(self, commands: Sequence[str]) -> Path:
-        """Move some commands' scores and files, and the report, into a new `earlier_N` folder."""
+        """Move the scores and files of `commands`, such as `test`, into a new `earlier_N` folder.
+
+        The run's report is moved too. Return the new folder.
+        """
         archive = create_numbered_folder(self.folder, "earlier")
         file_names = [REPORT, REPORT_WITHOUT_TEXT]
         for command in commands:
@@ -335,7 +345,7 @@ class RunFolder:
         return locked(self.folder / ".metrics.lock")
 
     def _read_scores(self) -> dict[str, Any]:
-        """Read every command's stored scores, whether or not they are out of date."""
+        """Read the stored scores by command, such as `test`, even those of outdated weights."""
         path = self.folder / _METRICS_FILE
         stored = read_json(path) if path.exists() else {}
         return {command: scores for command, scores in stored.items() if command != "warnings"}
@@ -347,7 +357,10 @@ class RunFolder:
     def _write_scores(
         self, scores: Mapping[str, object], warnings: Mapping[str, Sequence[str]]
     ) -> None:
-        """Write scores and warnings by command. `metrics.json` also lists all the warnings."""
+        """Overwrite the run's stored scores and warnings, each keyed by a command such as `test`.
+
+        They go into `metrics.json` and `warnings.json`. `metrics.json` also lists all the warnings.
+        """
         all_warnings = [sentence for sentences in warnings.values() for sentence in sentences]
         if all_warnings or self._read_warnings():
             write_json(self.folder / _WARNINGS_FILE, warnings)
@@ -383,7 +396,8 @@ def read_predictions(folder: Path, task: Task) -> "DataFrame":
 def predictions_frame(rows: Sequence[Row], task: Task, path: Path) -> "DataFrame":
     """Make a DataFrame of the rows of a `predictions.csv`.
 
-    Only the task's numeric columns are parsed, so a word such as "NA" stays a word.
+    Only the task's numeric columns are parsed, so a word such as "NA" stays a word. `path` names
+    the file in error messages.
     """
     from pandas import DataFrame, to_numeric  # slow to import
 

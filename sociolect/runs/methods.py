@@ -13,7 +13,7 @@ _UNSET = (None, -1)  # Lightning writes "no limit" as -1
 
 
 def training_sentence(run: RunFolder) -> str:
-    """Describe the main settings of a run's fit, and how its checkpoint was chosen."""
+    """Return text for a paper's methods section on a run's settings and choice of checkpoint."""
     phrases = []
     for name, value in _main_settings(run).items():
         if value in _UNSET:
@@ -41,7 +41,7 @@ def _main_settings(run: RunFolder) -> dict[str, object]:
 
 
 def run_software(run: RunFolder) -> str:
-    """Describe the software versions that a run was trained with, and name what to cite."""
+    """Return text for a methods section on a run's software versions, and the work to cite."""
     versions = run.facts().get("versions", {})
     reported = {name: versions[name] for name in _REPORTED_PACKAGES if name in versions}
     papers = [run.task.paper] if run.task.paper else []

@@ -16,7 +16,7 @@ _DIGEST_LENGTH = 16
 
 
 class Provenance(NamedTuple):
-    """The weights, data and settings that one command's scores came from.
+    """The weights, data and settings that the scores of one command, such as `test`, came from.
 
     Attributes:
         checkpoint: The checkpoint's path relative to the scores' folder, if both are in one run.
@@ -73,7 +73,10 @@ def weights_digest(checkpoint: Path) -> str | None:
 
 
 def read_provenance(folder: Path) -> dict[str, Provenance]:
-    """Read the provenance of the scores in a folder, by command."""
+    """Read which weights, data and settings a folder's scores came from, from `provenance.json`.
+
+    The keys are commands, such as `test`. Without the file, the result is empty.
+    """
     path = folder / PROVENANCE_FILE
     if not path.exists():
         return {}
@@ -82,6 +85,9 @@ def read_provenance(folder: Path) -> dict[str, Provenance]:
 
 
 def write_provenance(folder: Path, records: Mapping[str, Provenance]) -> None:
-    """Write the provenance of the scores in a folder, by command, in place of what is there."""
+    """Overwrite `provenance.json` with the weights, data and settings behind a folder's scores.
+
+    The keys of `records` are commands, such as `test`.
+    """
     commands = {command: record._asdict() for command, record in records.items()}
     write_json(folder / PROVENANCE_FILE, PROVENANCE.stamped({"commands": commands}))

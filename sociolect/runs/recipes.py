@@ -55,7 +55,8 @@ def find_config(name: str | Path) -> Path:
 def read_extended(path: Path, as_text: bool = False) -> list[Settings]:
     """Read a config file and those that it `extends`, and return their settings, the base first.
 
-    A base file is looked for beside the file that names it, and then as any config file is.
+    A base file is looked for beside the file that names it, and then as any config file is. With
+    `as_text`, every value stays the string that was typed.
     """
     layers: list[Settings] = []
     visited = set()
@@ -77,7 +78,10 @@ def read_extended(path: Path, as_text: bool = False) -> list[Settings]:
 
 
 def read_recipe(name: str | Path, as_text: bool = False) -> Settings:
-    """Read a recipe's settings, merged key by key with those of the recipes that it extends."""
+    """Read a recipe (a YAML config file), merged key by key over the files that it `extends`.
+
+    With `as_text`, every value stays the string that was typed.
+    """
     return reduce(_merge_nested, read_extended(find_config(name), as_text))
 
 
@@ -124,7 +128,7 @@ def _setting_options(key: str, value: object) -> list[str]:
 
 
 def is_path_option(option: str) -> bool:
-    """Return whether an option is the path of a config file or a run, and not a `--key=value`."""
+    """Return whether a command-line argument is a config's or run's path, not `--key=value`."""
     return not option.startswith("-")
 
 
@@ -164,7 +168,7 @@ def constructor_settings(
 ) -> Settings | None:
     """Return the `class_path` and `init_args` that would repeat a call of a class.
 
-    Returns None if the call is invalid, or if a recipe couldn't hold its arguments.
+    Return None if the call is invalid, or if a YAML config file couldn't hold its arguments.
     """
     signature = inspect.signature(cls.__init__)  # type: ignore[misc]
     try:
@@ -193,7 +197,10 @@ class BriefParser(ArgumentParser):
     """A parser that reports a bad setting as a short `SociolectError`, without pages of usage."""
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
-        """Raise an error that names the key and the cause, but not the types that were tried."""
+        """Raise a short `SociolectError` that names the bad setting's key and the cause.
+
+        It leaves out jsonargparse's list of the types that it tried for the value.
+        """
         raise _short_error(message) from ex
 
     def merge(self, options: Sequence[str]) -> Namespace:

@@ -23,10 +23,10 @@ _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>[\w
 
 @dataclass(frozen=True)
 class SavedModel:
-    """A trained model on the disk.
+    """The location of a trained model's files on the disk.
 
     Attributes:
-        checkpoint: A checkpoint, or an export's weights file.
+        checkpoint: A checkpoint, or the weights file of a model saved by `sociolect export`.
         run: The run folder that holds that file, if any.
     """
 
@@ -35,7 +35,10 @@ class SavedModel:
 
     @classmethod
     def at(cls, checkpoint: Path) -> "SavedModel":
-        """Return the model in a checkpoint, with its run if it is in a run's `checkpoints/`."""
+        """Return a `SavedModel` for a checkpoint's path, with the run folder that holds it, if any.
+
+        A run is found only if the file is in that run's `checkpoints/` folder.
+        """
         if checkpoint.absolute().parent.name != "checkpoints":
             return cls(checkpoint)
         run_folder = Path(os.path.normpath(checkpoint / ".." / ".."))
@@ -43,7 +46,10 @@ class SavedModel:
 
     @property
     def exported(self) -> bool:
-        """Whether the model is an export, which has no optimizer state and no split."""
+        """Whether the model was saved by `sociolect export`.
+
+        Such a model has no optimizer state and no train/val/test split.
+        """
         return self.checkpoint.name == EXPORT_WEIGHTS_FILE
 
     @property
@@ -53,7 +59,7 @@ class SavedModel:
 
     @property
     def task(self) -> Task:
-        """The kind of model that was trained."""
+        """The model's `Task`: the kind of model that it is, such as a switch predictor."""
         if self.run:
             return self.run.task
         return TASKS.get(read_checkpoint(self.checkpoint)["task"], CUSTOM_TASK)
@@ -77,7 +83,10 @@ class SavedModel:
         return {"natural_strength": scores["natural_strength"]}
 
     def settings(self) -> Settings:
-        """Read the `class_path` and the `init_args` of the `model` and of the `data`."""
+        """Read the settings that rebuild the model and its DataModule, under `model` and `data`.
+
+        Each has a `class_path` and its `init_args`.
+        """
         if self.run or self.exported:
             return self._read_settings_file(self.folder / EXPORT_SETTINGS_FILE)
         settings = read_checkpoint(self.checkpoint)["settings"]
@@ -99,7 +108,11 @@ class SavedModel:
 
 
 def checkpoint_or_export(path: Path) -> SavedModel | None:
-    """Return the model at a path that is a checkpoint or an export, or None for any other path."""
+    """Return a `SavedModel` if a path is a checkpoint or an exported model, or else None.
+
+    An exported model is a folder that `sociolect export` wrote. The path may also be its weights
+    file or its settings file.
+    """
     if path.suffix == ".ckpt":
         return SavedModel.at(path)
     folder = path.parent if path.name in (EXPORT_WEIGHTS_FILE, EXPORT_SETTINGS_FILE) else path
@@ -141,7 +154,10 @@ def _looks_local(path: Path) -> bool:
 
 
 def _download_export(repository: str, revision: str | None) -> Path:
-    """Fetch an export's files, and no others, from the Hugging Face hub or its cache."""
+    """Download an exported model from the Hugging Face hub or its cache, and return its folder.
+
+    Only its manifest, settings and weights are fetched.
+    """
     from huggingface_hub import hf_hub_download
 
     try:

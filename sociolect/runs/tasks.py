@@ -28,15 +28,16 @@ class Task:
     Attributes:
         name: The name that runs and checkpoints store.
         model_noun: The noun for such a model in messages.
-        recipes: The folder of the task's recipes.
+        recipes: The folder of the task's recipes, which are YAML config files.
         writer: The callback that writes `predictions.csv`.
         scorers: The other callbacks that a test needs, where no recipe lists any.
         predicts_from: The setting under `data` that names the input of `predict`.
         dtypes: The pandas type of each column of `predictions.csv` that isn't text.
         row_key: The columns of `predictions.csv` that identify an example and its true label.
         make_scorer: Takes the predictions and their folder, and returns their scorer and each
-            cluster's size. Runs can be compared only if their task has one.
-        pooled_scores: The scores that a study pools over its folds, the most important first.
+            bootstrap cluster's size. Runs can be compared only if their task has one.
+        pooled_scores: The scores that `sociolect study` pools over cross-validation folds, the most
+            important first.
         make_tables: Takes an evaluation's scores and its folder, and returns its tables.
         make_page: Takes that folder, the data's description and the scores, and returns a
             report's page.

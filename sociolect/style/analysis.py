@@ -41,8 +41,8 @@ class PivotFree(TypedDict):
     A pivot word is one that the bag-of-words classifier needs in order to recognise a style.
 
     Attributes:
-        recall: Each style's recall on the unchanged test documents, by its code.
-        without: The same, for each style whose pivots were removed.
+        recall: Each style's recall on the unchanged test documents, by the style's code.
+        without: The recalls after one style's pivot words are removed, keyed first by that style.
     """
 
     recall: dict[str, float]
@@ -140,7 +140,10 @@ def analyse(
 
 
 def estimate_f1(classifier: Classifier, test: ReplySample, has_interval: bool) -> Estimate:
-    """Estimate a classifier's macro F1, with a bootstrap interval over the test conversations."""
+    """Estimate a classifier's macro F1, with a bootstrap interval over the test conversations.
+
+    Without `has_interval`, nothing is resampled, and the estimate has no interval.
+    """
     random = test.replies.random("bootstrap", test.scheme.kind)
 
     def score_resamples(resample_counts: Floats) -> dict[str, Floats]:
@@ -283,8 +286,10 @@ def _pivot_use(
 ) -> PivotUse:
     """Count how often each pivot word is used in the training replies, and by how many speakers.
 
-    `rate` is its uses per thousand words in its own style, and `others` is that in the rest. A
-    pivot word is one that the bag-of-words classifier needs in order to recognise a style.
+    A pivot word is one that the bag-of-words classifier needs in order to recognise a style. The
+    result is keyed by style code and then by word. In each entry, `rate` is the uses per thousand
+    words in the word's own style, `others` is that rate in the other styles, and `speakers` counts
+    the people who use it in its own style.
     """
     vocabulary_index = {word: index for index, word in enumerate(model.vocabulary)}
     pivot_column = {word: column for column, word in enumerate(set().union(*pivots_by_style))}
@@ -335,7 +340,11 @@ def _score_without_pivots(
 
 
 def _reply_length_statistics(replies: Replies, scheme: Scheme) -> dict[str, dict[str, float]]:
-    """Return each style's number of replies, and their mean, median and 90th-percentile length."""
+    """Return each style's number of replies, and their mean, median and 90th-percentile length.
+
+    Lengths are in words. The result is keyed by style code, and then by `replies`, `mean`, `median`
+    or `90th`.
+    """
     rows = scheme.rows(replies)
     labels = scheme.label[rows]
     word_counts = replies.word_count[rows]

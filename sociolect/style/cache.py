@@ -24,6 +24,8 @@ _FINGERPRINT_LENGTH = 32  # hexadecimal digits
 class CachedPairs(NamedTuple):
     """A corpus's post-reply pairs as loaded from the cache, with notes from reading the corpus.
 
+    A pair is a turn or message (the post) and another person's reply to it.
+
     Attributes:
         table: One row for each pair, in the corpus's order.
         originals: For each conversation, the number of the first conversation with the same text.

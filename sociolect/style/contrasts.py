@@ -61,8 +61,9 @@ class _Dyads(NamedTuple):
 class _Control(NamedTuple):
     """A categorical encoding of one control variable, such as topic, over the post-reply pairs.
 
-    The first value is the empty string, which means unknown. `levels` has each pair's index into
-    `values`, in the corpus's order.
+    Attributes:
+        values: The variable's distinct values. The first is the empty string, which means unknown.
+        levels: Each pair's index into `values`, in the corpus's order.
     """
 
     values: list[str]
@@ -115,6 +116,8 @@ def listener_contrasts(
     replies: Replies, controls: Sequence[Ints | Floats], permutations: int
 ) -> dict[str, ListenerContrast]:
     """Test whether word use depends on the listener's group, for each group of speakers.
+
+    Return each permutation test's result, keyed by the speakers' group, such as `female`.
 
     Args:
         replies: The corpus's replies. Empty ones, and copies of conversations, are left out.
@@ -228,7 +231,7 @@ def _keep_one_listener_per_speaker(
 ) -> Ints:
     """Keep only each speaker's replies (`rows`) to one randomly chosen listener.
 
-    Permuting listeners then permutes each speaker together with her listener.
+    In a permutation test that shuffles listeners, each speaker then moves with one listener.
     """
     return _keep_one_member_per_set(replies.speaker, replies.listener, rows, random)
 
@@ -298,9 +301,10 @@ def _count_words_by_dyad(replies: Replies, rows: Ints) -> _Dyads:
 def _count_tokens(
     replies: Replies, rows: Ints, dyad_of_row: Ints, n_dyads: int
 ) -> tuple[list[str], csr_array]:
-    """Return the distinct tokens of some replies, and their counts as (dyads, tokens).
+    """Return the distinct tokens of the replies in `rows`, and their counts as (dyads, tokens).
 
-    A dyad is one speaker's replies to one listener in one conversation.
+    A dyad is one speaker's replies to one listener in one conversation. `dyad_of_row` gives the
+    dyad of each of `rows`.
     """
     column_of_token: dict[str, int] = {}
     batch_counts = []
@@ -376,10 +380,11 @@ def _word_results(
     controlled: PermutationTestResult,
     uncontrolled: PermutationTestResult,
 ) -> list[ContrastWord]:
-    """Return the listener test's result for each word, from the highest z-score to the lowest.
+    """Return each word's result in the test for a listener effect, from the highest z-score down.
 
     A result has the group of listeners that the word is associated with, its rate to each group,
-    and its q-values with and without the control variables.
+    and its q-values with and without the control variables. `dyads` has the word counts of each
+    speaker-listener pair, and `listener_value` has each pair's listener as an index into `groups`.
     """
 
     def rate_per_thousand(is_counted: Mask) -> Floats:
@@ -494,7 +499,7 @@ def _read_control_values(settings: PairSettings, names: Sequence[str]) -> dict[s
 
 
 def _control_value(name: str, conversation: Conversation, listener: Speaker) -> str:
-    """Look up an attribute in the conversation and then in the listener; "" if neither has it."""
+    """Return a control variable's value: the conversation's, or else the listener's, or else ""."""
     return (
         conversation.attributes.get(name)
         or listener.attributes.get(name)

@@ -66,11 +66,11 @@ class ReplySample:
 
     @classmethod
     def from_part(cls, replies: Replies, scheme: Scheme, part: int) -> Self:
-        """Take the replies of the train, validation or test split (`part`), sampled if large.
+        """Take the replies of one data split (`part`: `TRAIN`, `VAL` or `TEST`), sampled if many.
 
         The training split is cut to about `max_documents` documents of joined replies, divided
         equally among the styles. The other splits keep their proportions of styles, and get a tenth
-        as many.
+        as many documents. `scheme` gives each reply's style.
         """
         settings = replies.settings
         rows = scheme.rows(replies, part)
@@ -155,10 +155,11 @@ class ReplySample:
         return self._join_replies(resample[np.concatenate(poolings)])
 
     def split_for_tuning(self) -> tuple["ReplySample", "ReplySample"] | None:
-        """Split the replies 90:10 into training and validation samples, to tune a hyperparameter.
+        """Split the replies 90:10 for hyperparameter tuning, and return (training, validation).
 
-        Return None if there are too few replies: training needs a document (a pool of replies) in
-        every style, and validation needs one in at least two styles.
+        A classifier reads documents, each a fixed number of replies in one style. Return None if
+        the training sample can't fill a document in every style, or the validation sample in at
+        least two styles.
         """
         random = self.replies.random("tuning", self.scheme.kind)
         units = self.replies.unit[self.rows]
@@ -171,7 +172,10 @@ class ReplySample:
 
     @property
     def _n_poolings(self) -> int:
-        """Return how many random groupings of the replies give enough documents for scoring."""
+        """Return how many times to regroup the replies at random to get enough test documents.
+
+        A document is a classifier's input: several replies in one style, joined together.
+        """
         documents_per_pooling = max(1, int(self.documents_per_style.sum()))
         return min(_MAX_POOLINGS, ceil(_TARGET_SCORED_DOCUMENTS / documents_per_pooling))
 

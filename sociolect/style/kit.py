@@ -72,12 +72,12 @@ class StyleKit:
 
     @property
     def warnings(self) -> list[str]:
-        """Return a sentence for each reason to doubt the results."""
+        """Return the saved style analysis's warnings, such as that a style has few speakers."""
         return self.results.warnings
 
     @property
     def made_with(self) -> str:
-        """Return the version of sociolect that wrote the kit."""
+        """Return the version of sociolect that saved this style analysis."""
         return str(self._manifest["sociolect"])
 
     @property
@@ -154,7 +154,10 @@ class StyleKit:
         return None if is_same_split else "it divided the corpus differently"
 
     def _scheme_entry(self, name: str) -> Any:
-        """Return the `kit.json` entry for a set of styles such as `4-way`; raise if it has none."""
+        """Return the saved metadata (from `kit.json`) of one set of style labels, such as `4-way`.
+
+        Raise if the analysis didn't include that set.
+        """
         if name not in self.schemes:
             available = ", ".join(self.schemes)
             raise SociolectError(f'{self.folder} has no scheme "{name}". It has: {available}.')

@@ -10,10 +10,10 @@ from sociolect.style.cache import CachedPairs
 
 
 class NumberedPairs(NamedTuple):
-    """Arrays of each post-reply pair's conversation, speaker and listener ids, in one order.
+    """Parallel arrays of each post-reply pair's conversation, speaker and listener ids.
 
     Attributes:
-        cache_row: Each pair's row in the cache.
+        cache_row: Each pair's row in the table of pairs that is cached on disk.
         family: An id that a conversation shares with all its duplicates: the id of the first of
             them.
     """

@@ -111,7 +111,11 @@ def kit_page(kit: StyleKit) -> Page:
 
 
 def _with_personal_groups(page: Page, kit: StyleKit) -> Page:
-    """Mark all that names a group of speakers as personal, which is all but the F1 scores."""
+    """Return a report page with its results about speaker groups marked as personal data.
+
+    That is everything but the F1 scores. The anonymised report leaves it out, because a group of
+    fewer than three people could identify them.
+    """
     sections = dict(page.sections)
     for heading in (_CONTRAST_HEADING, _STYLES_HEADING):
         if sections[heading]:
@@ -156,7 +160,7 @@ def _f1_chart(kit: StyleKit) -> Chart:
 
 
 def _with_display_names(table: Table) -> Table:
-    """Replace the codes of styles and classifiers in a table with words."""
+    """Return a table with readable names in place of style and classifier codes, such as `bow`."""
     return table.relabelled(_DISPLAY_NAMES, "classifier", "style", "true", "removed")
 
 
@@ -251,7 +255,8 @@ def _pivots_block(kit: StyleKit, scheme: str) -> Block:
 def _length_chart(kit: StyleKit, scheme: str) -> Chart:
     """Draw a bar chart of the mean and median reply length, in words, of each style.
 
-    `scheme` names the set of style labels, such as `4-way` (speaker's by listener's gender).
+    `kit` is a saved style analysis. `scheme` names one of its sets of style labels, such as
+    `4-way`, whose styles are the four combinations of the speaker's and the listener's gender.
     """
     values = []
     for style in kit.schemes[scheme]:
@@ -262,7 +267,10 @@ def _length_chart(kit: StyleKit, scheme: str) -> Chart:
 
 
 def classifier_page(folder: Path, about: DataDescription, scores: Mapping[str, float]) -> Page:
-    """Build the page of a style classifier's scores and confusions, from an evaluation's folder."""
+    """Build the HTML report page of a style classifier's scores and confusion matrix.
+
+    `folder` holds an evaluation's saved predictions, and `about` describes the evaluated data.
+    """
     predictions = read_style_predictions(folder)
     guessing, commonest = baseline_accuracies(predictions)
     finding = (

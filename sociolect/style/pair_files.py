@@ -270,11 +270,11 @@ def _files_for_parallel_reading(settings: PairSettings, reading: Reading) -> lis
 def _write_blocks(
     settings: PairSettings, files: Sequence[Path], folder: Path, n_processes: int, process: int
 ) -> dict[str, list[str] | list[int]]:
-    """Extract and write the post-reply pairs in one worker process's blocks of corpus lines.
+    """Extract and write the post-reply pairs of one worker process's blocks of corpus lines.
 
-    Each block gets an Arrow file of pairs, and a NumPy file of the text hashes (sketches) that
-    detect duplicate conversations. Return the `reasons` for which anything was skipped, and their
-    `counts`.
+    This is worker number `process` of `n_processes`. For each block, it writes to `folder` an Arrow
+    file of pairs, and a NumPy file of the text hashes that detect duplicate conversations. Return
+    two parallel lists: the `reasons` for which input was skipped, and their `counts`.
     """
     gc.freeze()  # or each garbage collection would search all that the parent has imported
     gc.set_threshold(100_000)

@@ -34,9 +34,9 @@ def find_pivots(
 ) -> list[dict[str, int]]:
     """Find each style's pivot words: those that the classifier needs in order to recognise it.
 
-    Each word maps to the number of documents in which it is decisive, highest first. A word is
-    decisive if removing it changes the predicted style, or lowers the true style's probability by
-    more than `settings.min_drop`.
+    Return a dict for each style, in label order, from each word to the number of documents in which
+    it is decisive, highest first. A word is decisive if removing it changes the predicted style, or
+    lowers the true style's probability by more than `settings.min_drop`.
     """
     counts = model.counts(documents.texts)
     n_styles = len(model.bias)
@@ -98,7 +98,10 @@ def choose_examples(words: Collection[str], replies: Iterable[str]) -> dict[str,
 def pivot_free_recalls(
     model: BagOfWords, documents: Documents, word_sets: Sequence[Collection[str]]
 ) -> list[list[float]]:
-    """For each set of words, return each style's recall once they are removed from every text."""
+    """Return the classifier's recall of each style after deleting a set of words from the texts.
+
+    Each of `word_sets` is deleted in turn. The result is indexed by word set, and then by style.
+    """
     counts = model.counts(documents.texts)
     logits = model.logits(counts)
     counts_by_column = counts.tocsc()

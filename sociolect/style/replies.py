@@ -57,8 +57,8 @@ class StoredSplit(NamedTuple):
     """The train/validation/test split that a model was trained with, as its checkpoint stores it.
 
     Attributes:
-        fingerprint: The fingerprint that the corpus had then.
-        table: Two columns: the name of each conversation or speaker, and its `part`.
+        fingerprint: The hash of the corpus's files and reading settings when the split was made.
+        table: Two columns: the name of each conversation or speaker, and its split (`part`).
     """
 
     fingerprint: str
@@ -199,7 +199,10 @@ class Replies:
 
     @property
     def evidence(self) -> RowSources:
-        """Return each reply's speaker, listener, conversation and split, for sample sizes."""
+        """Return each reply's speaker, listener, conversation and train/validation/test split.
+
+        Reports use these to count the people and conversations that a score rests on.
+        """
         people = {"speakers": self.speaker, "listeners": self.listener}
         return RowSources("replies", people, self.conversation, self.family, self.part)
 
@@ -219,7 +222,10 @@ class Replies:
         return self.evidence.about(settings.corpus, contents, split_method, scored_rows, part)
 
     def has_rare_value(self) -> bool:
-        """Return whether under three people have one of `values`, as a lone interviewer may."""
+        """Return whether any compared group, such as a gender, has fewer than three people in it.
+
+        That happens if, say, one interviewer is the only man in the corpus.
+        """
         rows = self.rows()
         n_people = count_distinct_by_group(
             np.concatenate([self.speaker_value[rows], self.listener_value[rows]]),
@@ -263,11 +269,11 @@ class Replies:
         return self.parts_in_use() if self._full_split is None else self._full_split
 
     def parts_in_use(self) -> pa.Table:
-        """Return a table of each conversation's or speaker's split: train, val or test.
+        """Tabulate the split (train, val or test) of each conversation that has usable replies.
 
-        Unlike `split`, it lists only those that still have a usable reply. That leaves out those
-        that are missing from the corpus, or are excluded because an earlier model was trained on
-        them.
+        If the corpus is split by speaker, it lists speakers. Unlike `split`, it omits those that a
+        checkpoint's split names but the corpus lacks, and those that are excluded because an
+        earlier model was trained on them.
         """
         rows = self.rows()
         unit = self.speaker if self.settings.split == "speaker" else self.conversation
@@ -368,7 +374,7 @@ class Replies:
             self.unit = self.family
 
     def _adopt_stored_split(self, stored: StoredSplit) -> Ints | None:
-        """Adopt a trained model's train/validation/test split, and return each row's set in it.
+        """Adopt a checkpoint's train/validation/test split, and return each row's split under it.
 
         Rows whose conversation or speaker the stored split doesn't name get `SKIPPED`. If it names
         none of them, this is another corpus: the split isn't adopted, and None is returned.
@@ -426,7 +432,7 @@ class Replies:
                 )
 
     def _in_row_order(self, column: pa.ChunkedArray) -> Ints:
-        """Reorder a column of the cached table to match this object's arrays, such as `speaker`."""
+        """Return a column of the on-disk table of pairs as an array in this object's row order."""
         numbers: Ints = column.to_numpy()[self.cache_row]
         return numbers
 
@@ -439,7 +445,7 @@ class Replies:
         return strings, [codes[self.cache_row] for codes in np.split(all_codes, len(columns))]
 
     def _skip(self, rows: Ints, reason: str) -> None:
-        """Leave some rows out, and count under `reason` those that weren't left out already."""
+        """Exclude replies from every split, and count the newly excluded in `skipped[reason]`."""
         n_skipped = int((self.part[rows] != SKIPPED).sum())
         self.skipped += Counter({reason: n_skipped})  # unlike indexing, this adds no count of zero
         self.part[rows] = SKIPPED
@@ -492,7 +498,10 @@ class Replies:
         return settings.groups > 2 or is_quantity(settings.attribute, raw_values)
 
     def _warn_of_speaker_in_several_groups(self, speaker_group: Ints) -> None:
-        """Warn if a speaker has several values of the attribute, as when people share an id."""
+        """Warn if a speaker has several values of the studied attribute, such as two genders.
+
+        That happens when different people share an id.
+        """
         speakers = np.flatnonzero(count_distinct_by_group(self.speaker, speaker_group) > 1)
         if len(speakers):
             rows = np.flatnonzero(self.speaker == speakers[0])

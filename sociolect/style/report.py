@@ -52,7 +52,11 @@ def save_tables(kit: StyleKit) -> None:
 
 
 def private_style_names(kit: StyleKit) -> PrivateValues:
-    """Return what shared output must withhold from the names of a kit's styles and groups."""
+    """Return anonymised labels for the numeric ranges in a style analysis's group names.
+
+    The outer end of an age range such as "39..97" may be one person's age, so output for sharing
+    says "39 or more".
+    """
     names = [style.code for styles in kit.schemes.values() for style in styles]
     for codes in kit.results.lost_styles.values():
         names += codes
@@ -364,7 +368,10 @@ def _fails_one_speaker_check(contrast: ListenerContrast) -> bool:
 
 
 def _format_p(p: float | None) -> str:
-    """Format a permutation test's p-value without trailing zeros, which it can't vouch for."""
+    """Format a permutation p-value without trailing zeros, which would overstate its precision.
+
+    None is formatted as a p-value of 1.
+    """
     return format_p_value(p or 1).rstrip("0").removesuffix(".")
 
 
@@ -467,7 +474,7 @@ class StyleAnalysis(StyleKit):
 
     @property
     def finding(self) -> str:
-        """Whether the listener matters, in sentences to quote."""
+        """A quotable paragraph on whether speakers' word use depends on the listener's group."""
         return contrast_finding(self)
 
     @property
@@ -504,7 +511,10 @@ def baseline_accuracies(predictions: Sequence[StylePrediction]) -> tuple[float, 
 
 
 def classifier_summary(folder: Path, scores: Mapping[str, float]) -> Summary:
-    """Summarise a style classifier's accuracy in an evaluation, beside that of its baselines."""
+    """Summarise a style classifier's accuracy, beside random and majority-class baselines.
+
+    `folder` holds the evaluation's saved predictions.
+    """
     guessing, commonest = baseline_accuracies(read_style_predictions(folder))
     lines = [
         f"The classifier names the style of {scores['accuracy']:.0%} of the documents.",

@@ -34,7 +34,10 @@ class TooFewRepliesError(SociolectError):
 
 
 class Style(NamedTuple):
-    """A style's short code and its description, such as `mf` and `woman to man`."""
+    """A style label's short code and its description, such as `mf` and `woman to man`.
+
+    A gender code puts the listener first.
+    """
 
     code: str
     description: str
@@ -95,7 +98,10 @@ class Scheme:
 
 
 def style_warnings(replies: Replies, schemes: Sequence[Scheme]) -> list[str]:
-    """Warn of styles with few people, styles dropped for too few replies, and duplicate data."""
+    """Return warnings about styles with few people, dropped styles and duplicate conversations.
+
+    Each of `schemes` is a set of style labels. The warnings of `replies` itself are included.
+    """
     evidence = replies.evidence
     warnings = []
     for role in evidence.people:
@@ -122,7 +128,10 @@ def style_warnings(replies: Replies, schemes: Sequence[Scheme]) -> list[str]:
 
 
 def scheme_kind(name: SchemeName) -> SchemeKind:
-    """Resolve the name of a way of labelling styles to its kind, as `4-way` to `ordered pair`."""
+    """Return what a named style labelling is based on: the speaker, or the speaker-listener pair.
+
+    `2-way` is `speaker`, `3-way` is `unordered pair`, and `4-way` is `ordered pair`.
+    """
     return next(kind for kind, alias in _NAME_FOR_TWO_VALUES.items() if name in (kind, alias))
 
 
@@ -179,7 +188,10 @@ def _unordered_pair_style(first_value: str, second_value: str, is_gender: bool) 
 
 
 def build_scheme(replies: Replies, kind: SchemeKind) -> Scheme:
-    """Label each reply with its style. Styles with too few replies are dropped, with a warning.
+    """Label each reply with its style, and return the styles and labels as a `Scheme`.
+
+    `kind` says whether a style is the speaker's group, or the ordered or unordered pair of the
+    speaker's and the listener's. Styles with too few replies are dropped, with a warning.
 
     Raises:
         SociolectError: If fewer than two styles remain, or too many.
@@ -212,7 +224,9 @@ def build_scheme(replies: Replies, kind: SchemeKind) -> Scheme:
 def _find_usable_styles(
     replies: Replies, scheme_name: str, styles: list[Style], label: Ints
 ) -> Mask:
-    """Mark the styles with enough replies. Warn of the rest, and count their replies as skipped.
+    """Return a mask of the styles that have enough replies to train and test a classifier.
+
+    Warn of the rest, and count their replies as skipped. `label` is each reply's style index.
 
     Raises:
         TooFewRepliesError: If fewer than two styles have enough.

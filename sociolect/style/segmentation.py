@@ -12,7 +12,10 @@ _CHARACTER = regex.compile(r"\X")
 
 
 def segment(text: str, segmentation: Segmentation, punctuation: bool | None = True) -> list[str]:
-    """Split a text into words with no spaces in them. `punctuation=False` drops punctuation."""
+    """Split a text into word tokens, by the method that `segmentation` names.
+
+    No token contains a space. Punctuation is kept unless `punctuation` is False.
+    """
     tokens = _split_into_tokens(text, segmentation)
     if punctuation is False:
         return [word for word in map(strip_token, tokens) if word]
@@ -20,7 +23,7 @@ def segment(text: str, segmentation: Segmentation, punctuation: bool | None = Tr
 
 
 def _split_into_tokens(text: str, segmentation: Segmentation) -> list[str]:
-    """Split a text into words and punctuation. Joining and splitting again removes any spaces."""
+    """Split a text into word and punctuation tokens, none of which contains a space."""
     match segmentation:
         case "given":
             return text.split()

@@ -12,8 +12,8 @@ from sociolect.style.documents import Documents, ReplySample
 def training_documents(sample: ReplySample, pooling: int = 0) -> Documents:
     """Join a sample's replies at random into equally many training documents of each style.
 
-    `pooling` seeds the grouping, so each number gives different documents. The bag-of-words
-    classifier is trained, and its pivot words are found, on number 0.
+    `pooling` is the seed of the grouping, so each number gives different documents. Seed 0 gives
+    those on which the bag-of-words classifier is trained and each style's key words are found.
     """
     return sample.balanced_documents(sample.replies.random("training", sample.scheme.kind, pooling))
 
@@ -43,9 +43,12 @@ def _tune(
     candidates: Sequence[float],
     train: ReplySample,
 ) -> Tuned:
-    """Choose the candidate value with the best held-out macro F1, and fit with it on all `train`.
+    """Tune one hyperparameter by held-out macro F1, and refit the classifier on all of `train`.
 
     If the sample is too small to hold anything out, the first candidate is used.
+
+    `fit` trains a classifier on a sample with one of the `candidates`. Return the classifier and
+    the chosen value.
     """
     best = candidates[0]
     tuning_split = train.split_for_tuning()

@@ -14,7 +14,10 @@ Collapse = Mapping[str, Mapping[str, Sequence[str]]]
 
 
 def collapse_levels(rows: DataFrame, collapse: Collapse) -> tuple[DataFrame, list[str]]:
-    """Return the rows with their factors recoded, and a sentence that defines each new level."""
+    """Merge factor levels, and return the recoded rows and a sentence defining each new level.
+
+    `collapse` maps each column to its new levels, and each new level to those that it replaces.
+    """
     sentences = []
     for requested_column, new_levels in collapse.items():
         column = find_column(requested_column, list(rows), "collapse")
@@ -42,7 +45,11 @@ def _recode(rows: DataFrame, column: str, recoding: Mapping[str, str]) -> DataFr
 def _build_recoding(
     column: str, new_levels: Mapping[str, Sequence[str]], existing_levels: set[str]
 ) -> dict[str, str]:
-    """Map each old level to its new one. Raise if it doesn't exist, or is in two new levels."""
+    """Return a map from each of a factor's old levels to the new level that it is merged into.
+
+    `new_levels` lists the old levels under each new one. Raise if an old level is not among
+    `existing_levels`, or is listed under two new levels.
+    """
     recoding: dict[str, str] = {}
     for new_level, old_levels in new_levels.items():
         if isinstance(old_levels, str):

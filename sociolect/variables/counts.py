@@ -42,7 +42,7 @@ def to_ordered_levels(values: Series) -> Series:
 
 
 class VariantCounts:
-    """Tabulates the counts and shares of a variable's variants, or the means of a measurement.
+    """Tabulates the counts and proportions of a variable's variants, or a numeric outcome's means.
 
     Args:
         rows: A row for each token or, for a rate, each utterance, with its `speaker` and factors.
@@ -57,7 +57,7 @@ class VariantCounts:
         self._variants = variants
 
     def overall(self) -> DataFrame:
-        """Return a table with one row, which has the counts of the whole corpus."""
+        """Return a one-row table of the corpus's variant counts and proportions, or its mean."""
         single_group = Series(0, index=self._rows.index)
         table = self._tabulate(single_group).reset_index(drop=True)
         if "conversation" in self._rows:
@@ -65,7 +65,10 @@ class VariantCounts:
         return table
 
     def by_speaker(self, attribute_columns: Sequence[str]) -> tuple[DataFrame, DataFrame]:
-        """Return a table of each speaker's attributes and counts, and one of attributes alone."""
+        """Return two tables by speaker: one of attributes and counts, and one of attributes alone.
+
+        The counts are of each variant. `attribute_columns` name the attributes, such as age.
+        """
         speakers = self._rows["speaker"]
         counts = self._tabulate(speakers).drop(columns="people")
         attributes = self._rows[list(attribute_columns)].groupby(speakers).first()
@@ -74,7 +77,7 @@ class VariantCounts:
         return table.reset_index(names="speaker"), attributes.reset_index(drop=True)
 
     def by_level(self, factors: Iterable[FactorLevels]) -> DataFrame:
-        """Return the counts for each level of each factor.
+        """Return a table of the variants' counts and proportions at each level of each factor.
 
         A level of an attribute is left out if so few people have it that it could identify them.
         """
@@ -100,9 +103,10 @@ class VariantCounts:
         ]
 
     def count_model_labels(self, columns: Sequence[str], n_variant_labels: int) -> dict[str, int]:
-        """Count, for each column, the tokens whose value came from a model and not from a person.
+        """Count, for each column, the tokens that were labelled by a model and not by a person.
 
-        The count for the variant itself, `n_variant_labels`, comes first. Counts of 0 are left out.
+        `n_variant_labels` is the number of tokens whose variant a model assigned. It comes first in
+        the result, under `variant`. Counts of 0 are left out.
         """
         counts = {VARIANT: n_variant_labels}
         for column in columns:
@@ -111,7 +115,11 @@ class VariantCounts:
         return {column: count for column, count in counts.items() if count}
 
     def _tabulate(self, groups: Series) -> DataFrame:
-        """Return each group's number of people, total, and variants' counts and shares or mean."""
+        """Return a table of variant counts with a row for each group, given each data row's group.
+
+        Its columns are the number of speakers (`people`), the `total` of tokens or words, and each
+        variant's count and proportion or, for a numeric outcome, the mean and standard deviation.
+        """
         groups = groups.reindex(self._rows.index).rename(None)
         grouped = self._outcomes.groupby(groups, observed=True)
         if self._variants:

@@ -48,7 +48,10 @@ _MEASUREMENT_ERROR_CAVEAT = (
 
 
 def summary(analysis: VariableAnalysis) -> Summary:
-    """Return the research question, and a short line for each finding about the first variant."""
+    """Summarise a linguistic variable's analysis as its research question and one-line findings.
+
+    The findings are from the regression of the first variant, or of the numeric outcome.
+    """
     models = analysis.fits[analysis.first_outcome]
     wording = model_wording(analysis, analysis.first_outcome, models.model)
     lines = [_describe_counts(analysis), *summary_lines(models.model, wording)]
@@ -138,7 +141,7 @@ def _research_question(analysis: VariableAnalysis) -> str:
 
 
 def _describe_counts(analysis: VariableAnalysis) -> str:
-    """Say how many tokens and speakers there are, and each variant's share or else the mean."""
+    """Return text on the numbers of tokens and speakers, and the variants' rates or the mean."""
     totals = analysis.corpus.to_dict("records")[0]
     size = format_count(totals["total"], analysis.unit)
     if totals["people"]:
@@ -172,7 +175,7 @@ def _describe_counts(analysis: VariableAnalysis) -> str:
 
 
 def _describe_formula_comparison(models: VariantModels, wording: Wording) -> list[str]:
-    """Say which formula has the lowest AIC, and what the test of each nested pair shows."""
+    """Return sentences on which formula has the lowest AIC, and on each test of nested formulas."""
     comparison = models.comparison
     if comparison is None:
         return []

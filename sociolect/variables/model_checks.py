@@ -22,7 +22,11 @@ _NESTED_TESTS_NOTE = (
 
 
 def crosstab_grids(analysis: VariableAnalysis) -> dict[str, Table]:
-    """Cross-tabulate each pair of the first model's categorical factors, keyed by "A by B"."""
+    """Return a two-way table for each pair of categorical predictors, keyed by "A by B".
+
+    The predictors are those of the first variant's regression. A cell has that variant's
+    percentage, or a numeric outcome's mean, and the number of tokens.
+    """
     grids = {}
     model = analysis.model
     factor_pairs = _first_outcome_cells(analysis).groupby(["factor", "other_factor"], sort=False)
@@ -72,7 +76,10 @@ def crosstab_table(analysis: VariableAnalysis) -> Table:
 
 
 def comparison_tables(analysis: VariableAnalysis) -> Iterator[Table]:
-    """Yield the AICs of each variant's formulas, and the tests of those that are nested."""
+    """Yield tables that compare the user's regression formulas, separately for each variant.
+
+    One table has the AICs, and another the likelihood-ratio tests of any nested formulas.
+    """
     for number, (variant, models) in enumerate(analysis.fits.items(), start=1):
         if models.comparison is None:
             continue

@@ -34,8 +34,9 @@ class VariantModels:
 
     Attributes:
         model: The main model: the default one, or the user's first formula.
-        matching: The main model plus the partner's habit or, without habits, her last token. It is
-            None if nobody has a partner, or if a user's formula doesn't name the habit.
+        matching: The main model plus the partner's habit or, if too few partners have one, the
+            variant of the partner's last token. It is None if nobody has a partner, or if a user's
+            formula doesn't name the habit.
         without_habit: The main model on the rows that have a habit, or None if too few do.
         partner_attributes: The columns that hold the partner's attributes.
         other_models: The models of the user's formulas after the first.
@@ -51,7 +52,7 @@ class VariantModels:
 
     @property
     def warnings(self) -> list[str]:
-        """The warnings of all these models."""
+        """The warnings from fitting this variant's regressions, and from comparing them."""
         warnings: list[str] = []
         for model in (self.model, self.matching, *self.other_models):
             if model:
@@ -64,9 +65,10 @@ class VariantModels:
 
     @property
     def verdict(self) -> str:
-        """Whether people match how a partner talks, or adapt to who she is (audience design).
+        """The conclusion on why speakers' use of the variant depends on their conversation partner.
 
-        It is `matching`, `audience design`, `both`, `neither` or `unknown`.
+        It is `matching` (they copy the partner's usage), `audience design` (they adapt to the
+        partner's attributes, such as gender), `both`, `neither` or `unknown`.
         """
         if not (self.matching and self.without_habit):
             return "unknown"
@@ -84,7 +86,10 @@ class VariantModels:
         return "neither"
 
     def significant_attributes(self, model: Model) -> set[str]:
-        """Return the partner's attributes that are significant after Bonferroni's correction."""
+        """Return the conversation partner's attributes that are significant in `model`.
+
+        The p-values are Bonferroni-corrected for the number of such predictors.
+        """
         tested_factors = [
             name
             for name, factor in model.factors.items()
@@ -100,12 +105,18 @@ class VariantModels:
 
 
 def modelled_variants(variants: Sequence[str]) -> Sequence[str]:
-    """List the variants that get a model. Of two, the second's would only mirror the first's."""
+    """List the variants that each get a regression: all if there are over two, or else the first.
+
+    With two variants, the second's regression would only mirror the first's.
+    """
     return variants if len(variants) > 2 else variants[:1]
 
 
 def fixed_effect_columns(all_models: Iterable[VariantModels]) -> list[str]:
-    """List the columns that the models' fixed effects use, except the controls for topic drift."""
+    """List the data columns that the regressions use as fixed effects, without repeats.
+
+    The covariates that control for topic drift (the variant's recent frequency) are left out.
+    """
     columns: list[str] = []
     for models in all_models:
         for model in (models.model, *models.other_models):
@@ -123,12 +134,15 @@ def distinct_warnings(all_models: Iterable[VariantModels]) -> list[str]:
 
 
 def outcome_expression(variant: str) -> str:
-    """Return the left side of the formula that sets a variant against the rest."""
+    """Return `I(variant == "name")`, a formula's left side for one variant against the rest."""
     return f'I(variant == "{variant}")'
 
 
 def fitted_outcome_name(variant: str) -> str:
-    """Return a variant's outcome expression as `Model.outcome` spells it, without spaces."""
+    """Return `I(variant=="name")`, which is how a fitted `Model` names that variant's outcome.
+
+    Unlike the left side of the formula as written, it has no spaces around `==`.
+    """
     return f'I(variant=="{variant}")'
 
 
@@ -138,13 +152,13 @@ class VariantFitter:
     An occasion is a chance to use the variant: a token or, if the outcome is a rate, an utterance.
 
     Args:
-        occasions: The variable's occasions, without those that a model labelled.
+        occasions: The variable's occasions, without those that were labelled automatically.
         rows: A row for each occasion to model, indexed by its position in `occasions`.
         variants: The names of all the variants.
         variant: The variant that is the outcome.
         unit: What is counted: a token or, for a rate, a word or an utterance.
         attributes: The names of the speakers' attributes.
-        n_model_labelled: How many units were left out of `occasions` as model-labelled.
+        n_model_labelled: How many units were left out of `occasions` for their automatic labels.
     """
 
     def __init__(
@@ -199,9 +213,9 @@ class VariantFitter:
         )
 
     def fit_formulas(self, formulas: Sequence[str]) -> VariantModels:
-        """Fit a user's regression formulas, and compare them if there are several.
+        """Fit a user's regression formulas to the variant, and compare them if there are several.
 
-        The first gives the main model.
+        The first formula gives the result's `model`, and the rest its `other_models`.
         """
         main_models = self._fit_formula(formulas[0])
         other_models = [self._fit_formula(formula).model for formula in formulas[1:]]
@@ -241,9 +255,10 @@ class VariantFitter:
         purpose: str = "",
         controls: Collection[str] = DRIFT_CONTROLS,
     ) -> Model:
-        """Fit a formula to rows of tokens or, if the outcome is a rate per word, of utterances.
+        """Fit a regression to rows of tokens or, if the outcome is a rate per word, of utterances.
 
-        `purpose` follows the variant's name in messages, and `controls` get no significance test.
+        `purpose` is a phrase, such as " that tests matching", that follows the variant's name in
+        messages. The covariates that are named in `controls` get no significance test.
         """
         return self._regress(formula, self._to_bernoulli_rows(rows), purpose, controls)
 
@@ -363,9 +378,11 @@ class VariantFitter:
         return rows.assign(**{name: values[rows.index] for name, values in controls.items()})
 
     def _add_last_tokens(self, rows: DataFrame) -> DataFrame:
-        """Add whether the speaker, and the partner, used the variant at their last opportunity.
+        """Return the rows with 0/1 columns for whether the previous token was the modelled variant.
 
-        Rows are dropped where either of them has had no opportunity yet in the conversation.
+        `own_last` is for the speaker's previous token, and `partner_last` for the partner's. If the
+        outcome is a rate, they say whether that person's previous utterance had the variant. Rows
+        are dropped where either person has had no such token or utterance yet in the conversation.
         """
         partner_last = self._occasions.previous_occasions("partner")[rows.index]
         speaker_last = self._occasions.previous_occasions("role")[rows.index]
@@ -388,9 +405,10 @@ class VariantFitter:
 
 
 def _equivalent_contrasts(factor: Factor, other_factor: Factor | None) -> list[float] | None:
-    """Return another model's estimates of a factor's contrasts, or None if it lacks a level.
+    """Return `other_factor`'s estimates of the level contrasts in `factor`, in the same order.
 
-    The two models may have different reference levels.
+    The two are the same predictor in two regressions, which may have different reference levels.
+    The result is None if `other_factor` is None or lacks a level.
     """
     if other_factor is None:
         return None

@@ -115,7 +115,12 @@ class Occasions:
     def _count_by_person_and_conversation(
         self, variant_index: int, person_of_role: Ints
     ) -> DataFrame:
-        """Return a variant's `count`, and the `total`, for each person in each conversation."""
+        """Return a table of how often each person uses a variant in each conversation.
+
+        `count` is the variant's tokens, and `total` all the tokens or, for a rate, the words or
+        utterances. `person_of_role` has a person's index for each role, which is one speaker in one
+        conversation.
+        """
         roles = self._word_table.roles
         by_role = DataFrame(
             {

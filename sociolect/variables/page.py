@@ -101,7 +101,7 @@ def variable_page(analysis: VariableAnalysis) -> Page:
 
 
 def _shares_chart(analysis: VariableAnalysis) -> Chart | None:
-    """Return a bar chart of the variants' shares, or None if the outcome is numeric."""
+    """Return a bar chart of each variant's percentage, or None if the outcome is numeric."""
     if not analysis.variants:
         return None
     shares = [
@@ -138,7 +138,10 @@ def _methods_paragraph(analysis: VariableAnalysis) -> str:
 
 
 def _count_blocks(analysis: VariableAnalysis) -> Iterator[Block]:
-    """Yield the tables and charts of raw shares or means: overall, by factor and by speaker."""
+    """Yield the report's tables and charts of variant counts: overall, by factor and by speaker.
+
+    They show raw percentages or, for a numeric outcome, means.
+    """
     outcome = analysis.first_outcome
     column = tables.outcome_column(analysis)
     has_variants = bool(analysis.variants)
@@ -178,7 +181,7 @@ def _model_blocks(models: Sequence[NamedModel]) -> list[Block]:
 
 
 def _concordance_blocks(analysis: VariableAnalysis) -> Iterator[Block]:
-    """Yield a searchable list of the tokens in their context, and the notes that go under it."""
+    """Yield the report's searchable concordance of the variable's tokens, and its notes."""
     lines = analysis.tokens.head(MAX_CONCORDANCE_LINES).fillna({"speaker": UNKNOWN, "exclude": ""})
     common_words = lines["word"].value_counts().index[:_MAX_WORDS_IN_MENU]
     lines = lines.assign(

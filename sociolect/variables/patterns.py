@@ -40,7 +40,11 @@ class Variant(NamedTuple):
 
 
 def read_variants(specification: Variants) -> list[Variant]:
-    """Parse variants written as `um`, `yes=yes,yep` or `um=u+m+`, or as a mapping to forms."""
+    """Parse a user's list of a linguistic variable's variants into each one's name and forms.
+
+    A form is a word, a phrase or a regex. A variant is written as `um`, `yes=yes,yep` or `um=u+m+`,
+    or `specification` maps names to forms.
+    """
     variants = [parse_variant(*entry) for entry in names_and_forms(specification)]
     if not 1 <= len(variants) <= MAX_VARIANTS:
         raise SociolectError(f"variants: give 1 to {MAX_VARIANTS}, not {len(variants)}.")
@@ -71,7 +75,10 @@ def names_and_forms(specification: Variants) -> Iterator[tuple[str, str | Sequen
 
 
 def parse_variant(name: str, forms: str | Sequence[str]) -> Variant:
-    """Normalise a variant's name and forms. Commas separate forms, except in a pattern."""
+    """Return a `Variant` with its name and its forms (words, phrases or regexes) normalised.
+
+    A string of forms is split at commas, unless it is a regex.
+    """
     name = " ".join(str(name).split())
     if isinstance(forms, str):
         forms = forms.split(",") if _PLAIN_WORDS.fullmatch(forms) else [forms]
@@ -127,7 +134,7 @@ def missing_variant_error(word_table: WordTable, variant: Variant) -> SociolectE
 def _searchable_text(conversation: Conversation) -> str:
     """Return a conversation's text with a word on each line, and a blank line between utterances.
 
-    A pattern's "." then stays inside a word, and a phrase inside an utterance.
+    In a regex search of that text, "." stays inside a word, and a phrase inside an utterance.
     """
     return "\n\n".join("\n".join(utterance.words) for utterance in conversation.utterances)
 
@@ -178,7 +185,11 @@ def _count_repeats(pattern: str) -> int:
 def _matching_spans(
     word_table: WordTable, texts: Sequence[str], variant_name: str, pattern: regex.Pattern[str]
 ) -> Iterator[tuple[int, int]]:
-    """Yield the word indices at which each match starts and stops. Raise if it takes too long."""
+    """Yield the start and the exclusive end of each regex match, as word indices in the corpus.
+
+    `texts` has each conversation's text, with a word on each line. If the search takes too long, an
+    error that names `variant_name` is raised.
+    """
     deadline = monotonic() + _TIMEOUT_SECONDS + _TIMEOUT_SECONDS_PER_WORD * len(word_table.words)
     conversation_start = 0
     for conversation, text in zip(word_table.conversations, texts, strict=True):

@@ -179,7 +179,11 @@ class VariableAnalysis(CorpusAnalysis):
         return {**figures, "verdict": self.verdict}
 
     def _model_metrics(self, models: VariantModels) -> dict[str, object]:
-        """Return one variant's entry under `models` in `metrics.json`."""
+        """Return summaries of one variant's regressions, for its entry in the file `metrics.json`.
+
+        The keys are `model` and, where they apply, `matching` and `verdict` (on whether speakers
+        copy their partner's usage), `other_formulas` and `comparison`.
+        """
         metrics: dict[str, object] = {"model": models.model.summary}
         if not self.outcome:
             unfitted = Model(models.model.formula, models.model.outcome, self.unit)

@@ -20,11 +20,12 @@ _FACTORS = (AFTER_PAUSE, AFTER_RETRACE, _POS_BEFORE, POS, "language_before", "af
 
 
 def annotate_switches(word_table: WordTable, annotations: Annotations) -> None:
-    """Annotate each word as `switch` or `stay`, by whether its language differs from the last.
+    """Annotate each word as `switch` or `stay`, by whether its language differs from the last's.
 
     Only words with exactly one language count, and the first in each utterance gets no annotation.
-    Annotations about the word before it are added too. The switches are the ones that `describe`
-    counts as `inside` an utterance.
+    `annotations` also gains columns about the previous word: its language, its part of speech and
+    whether it was a switch. The switches are those that the `describe` command counts as `inside`
+    an utterance.
     """
     languages = _unambiguous_languages(word_table)
     utterances = word_table.utterance_of_word[languages.index]

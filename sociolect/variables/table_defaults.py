@@ -131,10 +131,11 @@ def default_formula(
     columns: DefaultColumns,
     fit_without_tests: Callable[[str], Model],
 ) -> str:
-    """Write the default formula, with a by-speaker random slope for each factor that lowers AIC.
+    """Return a token table's default regression formula, with the random slopes that lower AIC.
 
-    Where speakers do differ in a factor's effect, a model without its slope would find effects
-    that aren't there. `fit_without_tests` fits a candidate formula, and needn't test its terms.
+    The slopes are by speaker. Where speakers do differ in a factor's effect, a model without its
+    slope would find effects that aren't there. `columns` lists the fixed effects and the random
+    intercepts. `fit_without_tests` fits a candidate formula, and needn't test its terms.
     """
     terms = column_terms(rows, columns.fixed)
     terms += [f"(1 | {quote_column_name(column)})" for column in columns.random]
@@ -168,7 +169,11 @@ def default_formula(
 
 
 def is_grouping_column(column: str, values: Series) -> bool:
-    """Return whether a column suits a random effect, as it identifies words or the like."""
+    """Return whether a column should get a random intercept, and not be a fixed effect.
+
+    It should if it has a name such as `word` and enough distinct values, or if it is categorical
+    with too many levels for a fixed effect.
+    """
     has_grouping_name = _GROUPING_COLUMN.fullmatch(column_name(column))
     if has_grouping_name and values.nunique() >= MIN_CLUSTERS_FOR_INTERVAL:
         return True

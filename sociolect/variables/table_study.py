@@ -260,7 +260,10 @@ class _TableFitter:
         self.notes: list[str] = []
 
     def fit(self, variants: Sequence[str], formulas: Sequence[str]) -> dict[str, VariantModels]:
-        """Fit the formulas, or else the default model, to each variant or to the measurement."""
+        """Fit the regression formulas, or else the default one, and return the models by variant.
+
+        A numeric outcome has no `variants`, and its models are returned under its column's name.
+        """
         left_sides = [formula.rpartition("~")[0].strip() for formula in formulas]
         is_transformed = [self._is_transformed_outcome(side, variants) for side in left_sides]
         if any(is_transformed):

@@ -20,7 +20,10 @@ _MAX_LEVELS_IN_NOTEBOOK = 30
 
 
 def main_models(analysis: VariableAnalysis) -> list[NamedModel]:
-    """List each variant's main model, named `model`, `model_2` and so on."""
+    """List each variant's main regression, with the name `model`, `model_2` and so on.
+
+    The main regression is the default one, or that of the user's first formula.
+    """
     by_variant = {variant: models.model for variant, models in analysis.fits.items()}
     return list(_name_models(analysis, by_variant, name="model", remark=""))
 
@@ -98,7 +101,11 @@ def weights_tables(models: Iterable[NamedModel]) -> list[Table]:
 
 
 def main_tables(analysis: VariableAnalysis) -> list[Table]:
-    """Return the tables that a notebook shows for a variable: counts and effects, or weights."""
+    """Return the tables that a notebook displays for a linguistic variable's analysis.
+
+    They have the counts by factor level and the regression effects or, if the input was a token
+    table, variationist factor weights. Any comparison of formulas follows.
+    """
     models = main_models(analysis)
     if analysis.outcome and analysis.model.fit:
         tables = weights_tables(models)
@@ -123,7 +130,10 @@ def paper_tables(analysis: VariableAnalysis) -> list[Table]:
 
 
 def outcome_column(analysis: VariableAnalysis) -> str:
-    """Return the column of the count tables that has the first variant's share, or the mean."""
+    """Name the column of a variable's count tables that has the first variant's proportion.
+
+    For a numeric outcome, the column is `mean`.
+    """
     return f"share_{analysis.variants[0]}" if analysis.variants else "mean"
 
 
@@ -136,7 +146,7 @@ def corpus_table(analysis: VariableAnalysis) -> Table:
 
 
 def levels_table(analysis: VariableAnalysis, max_rows: int | None = None) -> Table:
-    """Return the table of counts and shares for each level of each factor."""
+    """Return a table of the variants' counts and percentages, or means, at each factor level."""
     levels = analysis.levels[:max_rows]
     wording = Wording(noun="", keeps_column_names=bool(analysis.outcome))
     levels = levels.assign(factor=levels["factor"].map(wording.title))
@@ -148,9 +158,10 @@ def levels_table(analysis: VariableAnalysis, max_rows: int | None = None) -> Tab
 
 
 def speakers_table(analysis: VariableAnalysis, max_rows: int | None = None) -> Table:
-    """Return the table of each speaker's counts, with the highest share or mean first.
+    """Return a table of each speaker's variant counts and percentages, or mean numeric outcome.
 
-    With `max_rows`, it keeps the speakers who have the most tokens.
+    The speaker with the highest percentage of the first variant, or mean, comes first. With
+    `max_rows`, only the speakers who have the most tokens are kept.
     """
     speakers = analysis.speakers.nlargest(max_rows or len(analysis.speakers), "total")
     speakers = speakers.sort_values(outcome_column(analysis), ascending=False, kind="stable")
@@ -162,7 +173,10 @@ def speakers_table(analysis: VariableAnalysis, max_rows: int | None = None) -> T
 def _counts_table(
     analysis: VariableAnalysis, name: str, title: str, counts: DataFrame, label_columns: list[str]
 ) -> Table:
-    """Format counts as a table: label columns, totals, then percentages or the mean and SD."""
+    """Format variant counts as a `Table`, with percentages or a numeric outcome's mean and SD.
+
+    `label_columns` are the columns of `counts` that come first, such as the speaker's name.
+    """
     variants = analysis.variants
     if variants:
         statistics = 100 * counts[[f"share_{variant}" for variant in variants]]

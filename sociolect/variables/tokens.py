@@ -50,7 +50,7 @@ class Tokens:
 
     @property
     def used(self) -> DataFrame:
-        """The rows of the tokens that aren't excluded."""
+        """The rows of `table` for the tokens that the user hasn't excluded from the analysis."""
         return self.table[self.table[EXCLUDE].isna()]
 
 
@@ -115,7 +115,11 @@ def _annotated_tokens(
     column: str,
     requested_variants: Variants | None,
 ) -> tuple[list[Variant], DataFrame]:
-    """Return the variants among the values of the annotation `column`, and their tokens' table."""
+    """Return the variants, and a table of their tokens, from the values of an annotation column.
+
+    The table has each token's first word index (`place`), the index after its last word (`stop`),
+    and its variant's index. If no variants are requested, every distinct value is one.
+    """
     if column not in annotations.names:
         available = format_list(annotations.names, _MAX_VALUES_LISTED)
         if not available:
@@ -135,9 +139,10 @@ def _annotated_tokens(
 def variants_in_column(
     values: Series, column: str, requested_variants: Variants | None
 ) -> tuple[list[Variant], Ints]:
-    """Return a coded column's variants, and each value's index among them, or `NO_INDEX`.
+    """Return the variants among a column's values, and the index of each value's variant.
 
-    If none are requested, every distinct value is a variant, with the most frequent first.
+    The index is `NO_INDEX` for a value that is no variant. If no variants are requested, every
+    distinct value is one, with the most frequent first. `column` names the column in errors.
     """
     levels = values.value_counts().index
     listed_levels = format_list(levels, _MAX_VALUES_LISTED)
@@ -150,7 +155,7 @@ def variants_in_column(
         for level in map(cell_text, levels):
             if '"' in level:
                 raise SociolectError(
-                    f'"{column}" has the value “{level}”, and a variant\'s name can\'t have a '
+                    f"\"{column}\" has the value “{level}”, and a variant's name can't have a "
                     "quotation mark. Give it another name with --variants, as NAME=VALUE."
                 )
         requested_variants = {level: [level] for level in levels}
@@ -181,7 +186,7 @@ def _read_coded_variants(specification: Variants) -> list[Variant]:
 
 
 def _variant_indices(values: Series, variants: Sequence[Variant], ignore_case: bool) -> Ints:
-    """Return the index of the variant whose name or form each value is, or else `NO_INDEX`."""
+    """Return each value's index in `variants`, by name or form, or `NO_INDEX` if none matches."""
 
     def normalise(value: object) -> str:
         text = " ".join(cell_text(value).replace("’", "'").split())
@@ -197,7 +202,10 @@ def _variant_indices(values: Series, variants: Sequence[Variant], ignore_case: b
 
 
 def exclusion_reasons(annotations: Annotations) -> Series:
-    """Return why each token is excluded in the user's spreadsheet, by its first word's index."""
+    """Return the reasons that the user gave for excluding tokens, from the `exclude` annotation.
+
+    The result is indexed by the position in the corpus of each excluded token's first word.
+    """
     if EXCLUDE not in annotations.names:
         return Series(dtype=object)
     reasons = annotations.values(EXCLUDE).map(cell_text)

@@ -200,7 +200,10 @@ class _TranscriptStudy:
             raise SociolectError("collapse: join variants in --variants, as a=b,c.")
 
     def analyse(self, formulas: Sequence[str]) -> VariableAnalysis:
-        """Count the selected tokens, and fit the formulas or else the default models."""
+        """Return the variants' counts, and regressions from `formulas` or else the default ones.
+
+        Only the tokens that pass any filter given to `select` are used.
+        """
         counted_rows = self._selected_rows(self._counted)
         model_rows = self._selected_rows(self._modelled)
         n_counted = self._counted.totals[counted_rows.index].sum()
@@ -351,7 +354,11 @@ class _TranscriptStudy:
     def _fit_models(
         self, rows: DataFrame, formulas: Sequence[str], n_model_labelled: int
     ) -> tuple[DataFrame, dict[str, VariantModels]]:
-        """Fit the formulas, or the default. Return the rows used, and each variant's models."""
+        """Fit the user's regression formulas, or else the default ones, to each modelled variant.
+
+        Return the rows that were used, and the models by variant. `n_model_labelled` is how many
+        tokens were left out of `rows` because their variant was labelled automatically.
+        """
         variants = self._tokens.variants
         make_fitter = partial(
             VariantFitter,
@@ -388,7 +395,10 @@ class _TranscriptStudy:
         return VariantCounts(rows, outcomes.loc[rows.index], variants)
 
     def _factor_levels(self, rows: DataFrame, factors: Sequence[str]) -> Iterator[FactorLevels]:
-        """Yield the levels of the user's factors, then of speakers' and partners' attributes."""
+        """Yield each factor that the variants are counted by, with its level in each of `rows`.
+
+        The columns in `factors` come first, and then the speakers' and the partners' attributes.
+        """
         attribute_table = self._attributes.table
         attribute_and_person = {name: (name, "speaker") for name in attribute_table}
         for name in self._attributes.speaker_columns:
@@ -418,7 +428,10 @@ class _TranscriptStudy:
         )
 
     def _build_timelines(self) -> dict[str, Timeline]:
-        """Return where each variant's selected tokens fall in each conversation."""
+        """Return, by conversation, a timeline of who uses which variant when, for the report.
+
+        Only the tokens that pass the user's filter are included.
+        """
         tokens = self._tokens.used
         if self._counted.is_rate:
             row_indices = self._word_table.utterance_of_word[tokens["place"]]
@@ -431,7 +444,11 @@ class _TranscriptStudy:
         )
 
     def _quote_tokens(self, quotable_words: WordTable) -> DataFrame:
-        """Return each token's `left`, `word` and `right`, with untranscribed speech marked."""
+        """Return a concordance line for each token, in the columns `left`, `word` and `right`.
+
+        `quotable_words` is the corpus with unintelligible speech marked. Untranscribed turns are
+        marked here too.
+        """
         marked_words = with_untranscribed_turns(quotable_words)
         table = self._token_table
         if marked_words.words != self._word_table.words:

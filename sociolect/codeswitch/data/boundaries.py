@@ -39,7 +39,11 @@ class Boundary(NamedTuple):
 
     @property
     def place(self) -> tuple[str, int, int]:
-        """Return the key that identifies the boundary, and that sorts in the corpus's order."""
+        """Return (conversation id, utterance number, word count), which identifies the boundary.
+
+        The count is of the utterance's words before the boundary. These keys sort in the corpus's
+        order.
+        """
         return self.conversation, self.utterance, self.words
 
     @property
@@ -54,7 +58,10 @@ class Boundary(NamedTuple):
 
 
 def boundaries(conversation: Conversation, languages: Sequence[str]) -> list[Boundary]:
-    """Return the boundary after each word of a conversation, labelled by `switch_labels`."""
+    """Return the boundary after each word, labelled with whether the language switches there.
+
+    The labels come from `switch_labels`. Only switches between the two `languages` count.
+    """
     pair = tuple(languages)
     labels = iter(switch_labels(conversation, pair))
     all_boundaries = []
@@ -110,7 +117,7 @@ def _tags_can_show_switches(conversation: Conversation, languages: Sequence[str]
 
 
 class Follows(IntEnum):
-    """A boundary is followed by another word, by a new utterance, or by a new turn."""
+    """What comes after a word: more of its utterance, a new utterance, or a new speaker's turn."""
 
     WORD = 0  # of the same utterance
     UTTERANCE = 1  # of the same speaker, or the end of the conversation
@@ -118,10 +125,10 @@ class Follows(IntEnum):
 
 
 class Surroundings(NamedTuple):
-    """Hold what the transcript shows around a boundary, for training and scoring.
+    """Hold a word boundary, the languages on both sides of it, and whether an utterance ends there.
 
-    It includes what comes next, so it must never be a model's input. Each language is an index into
-    the model's two languages, or `NEITHER`.
+    It is for training and scoring. It includes what comes next, so it must never be a model's
+    input. Each language is an index into the model's two languages, or `NEITHER`.
 
     Attributes:
         language: The language of the word before the boundary.

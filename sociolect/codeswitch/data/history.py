@@ -113,7 +113,7 @@ _INITIAL_RATES = {kind: _initial_rate(kind) for kind in _RATE_KINDS}
 
 
 class _CachedFeatures(NamedTuple):
-    """These groups of features change only at a new utterance or at a switch."""
+    """Cache the switch-prediction features that change only at a new utterance or at a switch."""
 
     utterance_shares: FeatureGroup = ((), ())
     partner_shares_and_endings: FeatureGroup = ((), ())
@@ -131,7 +131,7 @@ class _CurrentUtterance:
     Attributes:
         n_unambiguous_words: How many words seem to be in one of the two languages.
         max_probabilities: For each language, the highest probability that any word is in it.
-        n_echoed_words: How many words the partner has just said too.
+        n_echoed_words: How many words the previous speaker's last utterance has too.
         n_typical_words: For each language, how many words are much more frequent in it.
     """
 
@@ -149,7 +149,7 @@ class _CurrentUtterance:
 
 
 class History:
-    """Follows one conversation word by word, and computes the features after each word.
+    """Follow one conversation word by word, and compute features for predicting a code-switch.
 
     The *current language* is that of the last unambiguous word, 0 or 1. Features' names call it
     "here", and the other language "there". A share is the proportion of words or utterances in the
@@ -199,9 +199,10 @@ class History:
         return other
 
     def add(self, speaker: str, word: str, opens: bool) -> Features:
-        """Add a word, and return the features of the boundary after it.
+        """Add a word, and return the vector of features for predicting a switch after it.
 
-        `opens` says whether the word is the first of an utterance.
+        The columns are in the order of `HISTORY_FEATURE_NAMES`. `opens` says whether the word is
+        the first of an utterance.
         """
         row: list[float] = []
         for _, values in self.add_and_name_features(speaker, word, opens):
@@ -209,7 +210,11 @@ class History:
         return np.frombuffer(_ROW_FORMAT.pack(*row), np.float32)
 
     def add_and_name_features(self, speaker: str, word: str, opens: bool) -> list[FeatureGroup]:
-        """Add a word as `add` does, and return the features in groups, with their names."""
+        """Add a word, and return the features for predicting a switch after it, with their names.
+
+        The result has a (names, values) pair for each group of features. `opens` says whether the
+        word is the first of an utterance.
+        """
         previous_language = self._language
         previous_speaker = self._utterance.speaker
         if opens:
@@ -345,7 +350,12 @@ class History:
     def _language_features(
         self, is_switch: bool, ambiguity: float, log_likelihood_ratio: float
     ) -> dict[str, float]:
-        """Return the current language, and how sure the guess of the last word's language is."""
+        """Return features of the language now being spoken, and of how sure that guess is.
+
+        `is_switch` says whether the last word changed the language, and `ambiguity` is the
+        probability that it is in neither. `log_likelihood_ratio` is that word's, of the second
+        language to the first.
+        """
         sign = 1 if self._language else -1  # so that a positive value favours the current language
         limit = _MAX_LOG_LIKELIHOOD_RATIO
         return {
@@ -357,7 +367,7 @@ class History:
         }
 
     def _length_features(self) -> dict[str, float]:
-        """Return features of the utterance's mixing so far, and of several lengths.
+        """Return features of the utterance's code-switches so far, and of several lengths.
 
         The lengths include those of the utterance, of the turn, and of the run of words since the
         last switch.
@@ -384,7 +394,11 @@ class History:
         }
 
     def _compute_cached_features(self) -> _CachedFeatures:
-        """Compute the features that only a new utterance or a switch can change."""
+        """Compute the switch-prediction features that only a new utterance or a switch can change.
+
+        They cover language proportions, switch rates between utterances, the speaker's own
+        tendencies, and turn-taking.
+        """
         speaker = self._utterance.speaker
         partner = self._partner
         language = self._language
@@ -506,10 +520,10 @@ class History:
         }
 
     def _update_echo_features(self) -> dict[str, float]:
-        """Count the last word if it echoes the partner, and return the features of repetition.
+        """Count the last word if it repeats the previous speaker, and return repetition features.
 
-        An echo repeats words of the last utterance of the partner, who spoke before the current
-        speaker.
+        The features measure the overlap with that speaker's last utterance (an echo), and say
+        whether the current speaker has just said the same word twice.
         """
         utterance = self._utterance
         last_words = tuple(map(str.lower, utterance.words[-_LONGEST_ECHO:]))
@@ -527,7 +541,11 @@ class History:
         }
 
     def _recent_switch_features(self) -> dict[str, float]:
-        """Return the numbers of switches in everyone's last words, and in the speaker's."""
+        """Return features that count code-switches in the most recent words, as log(1 + count).
+
+        They cover the conversation's last 10, 30 and 100 words, and the current speaker's last 20
+        and 100.
+        """
         all_bits = self._switch_bits[None]
         speaker_bits = self._switch_bits[self._utterance.speaker]
         # The remainder of a division by 2**n has the bits of the last n words.
@@ -578,7 +596,12 @@ class History:
         self._rates[key] = (counts, log_odds_by_span)
 
     def _rate_log_odds(self, feature_name: str, key: _RateKey) -> FeatureGroup:
-        """Return feature names and values: a running rate's log odds at each decay timescale."""
+        """Return feature names and values: a running rate's log odds at each decay timescale.
+
+        A running rate is an exponentially decaying average, such as a switch rate. `key` is its
+        kind, followed by any language and speaker that it is limited to. Each name is
+        `feature_name`, a slash and the timescale.
+        """
         kind = key[0]
         _, log_odds_by_span = self._rates.get(key) or _INITIAL_RATES[kind]
         return _names_with_spans(feature_name, kind), log_odds_by_span
@@ -586,8 +609,9 @@ class History:
     def _other_language_share(self, feature_name: str, key: _RateKey) -> FeatureGroup:
         """Return, as features, the log odds of using the language not now being spoken.
 
-        The running rate under `key` is that of the pair's second language, so its log odds are
-        negated while that language is being spoken.
+        The result is (names, values), with an entry for each decay timescale. `key` selects a
+        decaying average of the use of the pair's second language, so its log odds are negated while
+        that language is being spoken.
         """
         names, log_odds_by_span = self._rate_log_odds(feature_name, key)
         if self._language == 0:
@@ -601,7 +625,7 @@ def _as_group(features: Mapping[str, float]) -> FeatureGroup:
 
 
 def _join_groups(*groups: FeatureGroup) -> FeatureGroup:
-    """Concatenate several groups of features into one."""
+    """Concatenate several (feature names, feature values) pairs into one such pair."""
     names: list[str] = []
     values: list[float] = []
     for group_names, group_values in groups:
@@ -618,16 +642,17 @@ def _log_count(count: int) -> float:
 
 @cache
 def _names_with_spans(feature_name: str, kind: str) -> list[str]:
-    """List a running rate's feature names, one per timescale, such as "mixing rate/20".
+    """List a decaying average's feature names, one per timescale, such as "mixing rate/20".
 
-    The timescale without decay is written "all".
+    `kind` is a key of `_RATE_KINDS`, which gives the timescales. The one without decay is written
+    "all".
     """
     spans = ["all" if span == inf else span for span in _RATE_KINDS[kind].spans]
     return [f"{feature_name}/{span}" for span in spans]
 
 
 def _feature_names() -> tuple[str, ...]:
-    """List the features' names in the order of their columns, by computing them for one word."""
+    """List the conversation-history features' names in column order, by computing them once."""
     history = History(Lexicon(tags=[{}, {}, {}], events={}))
     groups = history.add_and_name_features("A", "word", opens=True)
     return tuple(name for names, _ in groups for name in names)

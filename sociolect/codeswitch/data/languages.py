@@ -58,7 +58,7 @@ def check_languages(
 
 
 def _unlisted_share(conversations: Sequence[Conversation], languages: Sequence[str]) -> float:
-    """Return the share of words that are in no public word list of the languages.
+    """Return the proportion of words that are in none of the languages' public frequency lists.
 
     It is 0 if there are too few words to judge, or if a language has no list.
     """

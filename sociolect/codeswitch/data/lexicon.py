@@ -91,7 +91,10 @@ class Lexicon:
         self._cached_outcome_rates = lru_cache(_NGRAM_CACHE_SIZE)(self._outcome_rates)
 
     def _compute_log_frequencies(self, word: str) -> tuple[float, float]:
-        """Return a word's log frequency in each language's public list. A rare word's is 0."""
+        """Return a word's log frequency in the public word list of each of the two languages.
+
+        It is log(1 + relative frequency / `_RARE_WORD_SHARE`), so an unlisted word's is 0.
+        """
         shares = self._public_shares(word)
         first, second = (log1p((share or 0) / _RARE_WORD_SHARE) for share in shares)
         return first, second
@@ -172,7 +175,7 @@ class Lexicon:
         return rates, [*shorter_features, log1p(n_occurrences), *map(log_odds, rates)]
 
     def anonymised_for_export(self) -> "Lexicon":
-        """Return the lexicon for an export, in which no sequence of words can be read.
+        """Return a copy to publish with a model, with hashed n-grams so that no phrase can be read.
 
         A word that fewer than three people said may be a name, so it is left out with its n-grams.
         """
@@ -231,7 +234,11 @@ class _SpellingModel:
             self._context_counts[ngram[:-1]] += count
 
     def probability(self, letter_ngrams: Iterable[Sequence[str]]) -> float:
-        """Return the probability of a word's spelling, given the word's `_letter_ngrams`."""
+        """Return the probability of a word's spelling under this character n-gram model.
+
+        `letter_ngrams` comes from `_letter_ngrams`: for each letter, and for the word's end, the
+        n-grams that end there, shortest first.
+        """
         word_probability = 1.0
         for ngrams in letter_ngrams:
             letter_probability = _LETTER_PRIOR
@@ -244,7 +251,11 @@ class _SpellingModel:
 
 
 class _FoldCounts:
-    """Counts the words and n-grams of each fold of conversations, so that each is read once."""
+    """Count words and n-grams per cross-validation fold, to build out-of-fold lexicons from.
+
+    A lexicon holds counts of each word's languages, and of what follows each n-gram. Keeping them
+    by fold means that each conversation is read only once.
+    """
 
     def __init__(self, folds: Sequence[Iterable[Conversation]], languages: Sequence[str]) -> None:
         self._languages = languages
@@ -282,9 +293,10 @@ class _FoldCounts:
     def make_lexicon(
         self, without_fold: int | None = None, rare_words: Collection[str] = ()
     ) -> Lexicon:
-        """Build the lexicon of all the folds, or of all but one.
+        """Sum the folds' word and n-gram counts into a `Lexicon`, leaving out `without_fold`.
 
-        An n-gram that occurs once is too weak as evidence, and is dropped.
+        An n-gram that occurs once is too weak as evidence, and is dropped. `rare_words` are those
+        that too few people said, which an exported model leaves out.
         """
         folds = [fold for fold in range(len(self._word_counts)) if fold != without_fold]
         tags = [Counter[str]() for _ in range(_N_TAG_CLASSES)]

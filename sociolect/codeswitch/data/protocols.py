@@ -51,7 +51,11 @@ def sample_boundaries(
 def sampling_probabilities(
     every: Sequence[Boundary], per_utterance: int = NON_SWITCHES_PER_UTTERANCE
 ) -> list[float]:
-    """Return each boundary's probability of being chosen by `sample_boundaries`."""
+    """Return each word boundary's probability of being sampled by `sample_boundaries`.
+
+    A switch's is 1. `every` has all the boundaries in the corpus's order, and `per_utterance` is
+    how many non-switches are drawn from a monolingual utterance.
+    """
     draw_probabilities = []  # for a non-switch, before downsampling
     for utterance in _group_by_utterance(every):
         probability = 0.0
@@ -103,7 +107,7 @@ def _downsample_non_switches(
 
 
 def read_points(path: Path, every: Sequence[Boundary], part: str) -> list[Boundary]:
-    """Read the boundaries that a table lists, in its order.
+    """Read a table file that lists word boundaries to use as examples, and return them in order.
 
     If the table has a `label` column, its labels replace the corpus's.
 

@@ -96,10 +96,10 @@ class ConversationSplitter:
         return self._exclude_training_data(self._assign(self._conversations, self.overlap.split))
 
     def fold(self, fold: Fold, lists: SplitLists | None) -> Split:
-        """Test on one fold, validate on the next, and train on the rest.
+        """Return a cross-validation split: test on `fold`, validate on the next, train on the rest.
 
-        The folds have about equally many switches. If `lists` has `train`, only the conversations
-        that it names are used.
+        The folds have about equally many switches. `lists` is the setting `data.split`, which names
+        conversations by split. If it has `train`, only the conversations that it names are used.
         """
         conversations = self._conversations
         if lists and "train" in lists:
@@ -162,7 +162,11 @@ class ConversationSplitter:
         return names_by_part({name: part_of_group[group] for name, group in group_of.items()})
 
     def _stored_split(self, stored_names: Split) -> Split:
-        """Return the run's split, and warn of conversations that the corpus has gained or lost."""
+        """Return the train/val/test split that a trained run saved, applied to the current corpus.
+
+        `stored_names` has each split's conversation names. Warn of conversations that the corpus
+        has gained or lost since.
+        """
         run_split = self.overlap.split
         names_in_run = parts_by_name(run_split)
         new_names = [name for name in self._conversations if name not in names_in_run]

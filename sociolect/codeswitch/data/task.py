@@ -144,19 +144,26 @@ class SwitchTask:
         return sampling_probabilities(self.all_boundaries(part), self.per_utterance)
 
     def lexicon_for(self, name: str) -> Lexicon:
-        """Return a lexicon of the training data that has no counts from the named conversation."""
+        """Return the training data's word and n-gram counts, without the named conversation's.
+
+        For a training conversation these are out-of-fold counts, so that its own labels can't leak
+        into its features. Any other conversation gets the full lexicon.
+        """
         full_lexicon, out_of_fold_lexicons = self._lexicons
         return out_of_fold_lexicons.get(name, full_lexicon)
 
     @property
     def lexicon(self) -> Lexicon:
-        """Return the lexicon of all the training conversations."""
+        """Return the training data's counts of words' languages and of what follows n-grams."""
         full_lexicon, _ = self._lexicons
         return full_lexicon
 
     @cached_property
     def evidence(self) -> RowSources:
-        """Return each word boundary's speaker, conversation and data split, in corpus order."""
+        """Return each word boundary's speaker, conversation and data split, in corpus order.
+
+        Reports use these to say how many people and conversations a score rests on.
+        """
         part_numbers = {
             name: PARTS.index(part) for part, names in self.split.items() for name in names
         }
@@ -180,7 +187,11 @@ class SwitchTask:
         return RowSources("boundaries", {"speakers": people}, conversations, originals, parts)
 
     def rows(self, examples: Iterable[Boundary]) -> Ints:
-        """Return each given word boundary's index among all the corpus's, as in `self.evidence`."""
+        """Return each given word boundary's index among all the corpus's boundaries, in order.
+
+        These are the row numbers in `self.evidence`, which has each boundary's speaker,
+        conversation and split.
+        """
         first_row_of = {}
         n_rows = 0
         for name, conversation in self.conversations.items():
@@ -254,7 +265,10 @@ class SwitchTask:
 
     @cached_property
     def _lexicons(self) -> tuple[Lexicon, dict[str, Lexicon]]:
-        """Return the training lexicon, and each training conversation's out-of-fold lexicon."""
+        """Return the full training lexicon, and the out-of-fold lexicons by conversation id.
+
+        A lexicon holds counts of each word's languages, and of what follows each n-gram.
+        """
         training_conversations = [self.conversations[name] for name in self.split["train"]]
         return build_out_of_fold_lexicons(training_conversations, self.languages)
 

@@ -73,7 +73,11 @@ class SwitchPredictions(NamedTuple):
 
 
 def boundary_kind_masks(task: "SwitchTask", examples: Sequence[Boundary]) -> dict[str, Mask]:
-    """Return a mask of the examples for each kind of boundary, such as "between speakers"."""
+    """Map each kind of word boundary to a Boolean mask of the examples that are of that kind.
+
+    The kinds go by what follows (such as "between speakers"), by the direction of a switch, and by
+    whether the utterance already mixes languages. The kind "all" has every example.
+    """
     surroundings_by_place = {}
     for name in {example.conversation for example in examples}:
         for context in surroundings(task.conversations[name], task.languages):
@@ -196,7 +200,10 @@ def stored_scorer(rows: "DataFrame", folder: Path) -> tuple[Scorer, Ints]:
 
 
 def write_breakdown(folder: Path, results: Mapping[str, KindScores]) -> None:
-    """Write `breakdown.json`, with the size of each kind of boundary and each model's scores."""
+    """Write `breakdown.json`: the counts and each model's scores, by kind of word boundary.
+
+    An example of a kind is "between speakers".
+    """
     entries = {}
     for kind, scores in results.items():
         entry: Stored = {
@@ -211,7 +218,10 @@ def write_breakdown(folder: Path, results: Mapping[str, KindScores]) -> None:
 
 
 def read_breakdown(folder: Path) -> dict[str, KindScores]:
-    """Read a folder's `breakdown.json`, or return no scores if it has none."""
+    """Read the switch models' scores by kind of word boundary from a folder's `breakdown.json`.
+
+    The keys are kinds such as "all" and "between speakers". Without the file, the result is empty.
+    """
     results = {}
     for kind, entry in _read_entries(folder / BREAKDOWN_FILE).items():
         models = {}

@@ -19,7 +19,9 @@ _EPSILON = 1e-12  # prevents a division by zero
 def switch_scores(
     probability: Tensor, label: Tensor, mixed: Tensor, threshold: float | Tensor
 ) -> dict[str, Tensor]:
-    """Compute the scores of the switch class. All tensors are (examples,).
+    """Compute F1, average precision and other metrics by name, with a switch as the positive class.
+
+    All tensors are (examples,).
 
     Args:
         probability: The probability of a switch.
@@ -48,7 +50,10 @@ def switch_scores(
 
 
 def best_threshold(probability: ArrayLike, switch: ArrayLike, weight: ArrayLike) -> float:
-    """Find the threshold with the highest F1, when each boundary counts by its weight."""
+    """Return the probability threshold that gives the highest weighted F1 for predicting a switch.
+
+    The arguments have each example's predicted probability, true label and sample weight.
+    """
     with warnings.catch_warnings(action="ignore"):  # a few batches may hold no switch
         precision, recall, thresholds = precision_recall_curve(
             switch, np.nan_to_num(probability), sample_weight=weight
@@ -71,9 +76,10 @@ class Calibration(NamedTuple):
 
     @classmethod
     def fit(cls, logits: Tensor, switch: Tensor, weight: Tensor) -> Self:
-        """Fit the scaling and the threshold on weighted held-out boundaries.
+        """Fit Platt scaling, and the decision threshold with the best F1, on held-out examples.
 
-        If they lack one of the classes, or a logit is not finite, the result has the defaults.
+        `switch` has their labels, and `weight` their sample weights. If they lack one of the
+        classes, or a logit is not finite, the result is a plain sigmoid with a threshold of 0.5.
         """
         has_weight = weight.cpu() > 0
         logits = logits.cpu()[has_weight]

@@ -44,7 +44,7 @@ class Prediction(NamedTuple):
         return self.window.boundary
 
     def text(self, phrase: Phrase) -> str:
-        """Return the text of one of the prediction's phrases."""
+        """Return the text that a phrase covers in the model's input for this prediction."""
         return phrase_text(self.window, phrase)
 
 
@@ -90,7 +90,7 @@ def write_predictions(
     conversations: Mapping[str, Conversation],
     clusters: Mapping[str, str] | None,
 ) -> None:
-    """Write a row for each prediction, with the word before its boundary and its speaker.
+    """Write switch predictions to a CSV file, each with the word that it follows and its speaker.
 
     Args:
         path: The CSV file.
@@ -135,7 +135,10 @@ class _WordLanguages(NamedTuple):
 
 
 class PhraseRecords:
-    """Convert switch predictions to records for `phrases.jsonl`, with their phrases' languages."""
+    """Convert switch predictions to JSON records of their most relevant input phrases.
+
+    The records are the lines of `phrases.jsonl`, and give each dialogue phrase's language.
+    """
 
     def __init__(self, conversations: Mapping[str, Conversation], languages: Sequence[str]) -> None:
         self.conversations = conversations
@@ -143,7 +146,11 @@ class PhraseRecords:
         self._word_languages = cache(self._read_word_languages)
 
     def __call__(self, prediction: Prediction) -> dict[str, object]:
-        """Return the record of a prediction: its row, the model's input, and its top phrases."""
+        """Return a switch prediction as a JSON record, with the model's input and its top phrases.
+
+        The record also has the prediction's location, probability, decision and label, and the
+        language being spoken there. The top phrases are those most relevant to the prediction.
+        """
         boundary = prediction.boundary
         words = self._word_languages(boundary.conversation)
         last_word = words.index_of[boundary.utterance, boundary.words]

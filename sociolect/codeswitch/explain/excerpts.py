@@ -82,7 +82,7 @@ def _without_later_utterances(conversation: Conversation, last_utterance: int) -
 
 
 def write_excerpts(path: Path, excerpts: list[Excerpt]) -> None:
-    """Write some excerpts to a JSON file."""
+    """Write to a JSON file the conversation excerpts that a switch model's report will show."""
     records = [
         {"talk": conversation_as_json(conversation), "start": start, "stop": stop}
         for conversation, start, stop in excerpts
@@ -91,7 +91,7 @@ def write_excerpts(path: Path, excerpts: list[Excerpt]) -> None:
 
 
 def read_excerpts(path: Path) -> list[Excerpt]:
-    """Read the excerpts that `write_excerpts` wrote."""
+    """Read a report's conversation excerpts from the JSON file that `write_excerpts` wrote."""
     try:
         return [
             Excerpt(conversation_from_json(record["talk"]), record["start"], record["stop"])

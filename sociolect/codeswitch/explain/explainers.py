@@ -27,7 +27,10 @@ from sociolect.prediction.windows import Window, WindowBatch, WindowEncoder, Win
 
 
 class BoundaryRemovals(NamedTuple):
-    """Hold a boundary's probability of a switch, and its probability without each input."""
+    """Hold the probability of a switch after one word, with and without each model input.
+
+    An input is a phrase, a speaker attribute, or a set of features of the conversation so far.
+    """
 
     probability: float
     removals: list[Removal]
@@ -50,7 +53,10 @@ class Explainer(Protocol):
         """Predict the probability of a switch at each of some boundaries of a conversation."""
 
     def removals(self, conversation: Conversation, boundary: Boundary) -> list[Removal]:
-        """Remove each phrase or other input before a boundary in turn, and predict without it."""
+        """Return the probability of a switch at a word boundary with each input removed in turn.
+
+        An input is a phrase, a speaker attribute, or a set of features of the conversation so far.
+        """
 
     def reasons(
         self, conversation: Conversation, boundaries: Sequence[Boundary]
@@ -87,7 +93,11 @@ class StreamExplainer:
     removes_phrases: ClassVar[bool] = True
 
     def stream(self, speakers: Mapping[str, Speaker]) -> Stream:
-        """Return an empty `Stream`, which turns a new conversation's words into model inputs."""
+        """Return an empty `Stream`, which turns a new conversation's words into model inputs.
+
+        `speakers` maps each speaker's id to the attributes from which the model's description of
+        them is written.
+        """
         return Stream(self.reader, self.lexicon, speakers)
 
     def probabilities(
@@ -134,7 +144,7 @@ class StreamExplainer:
         return list(map(BoundaryRemovals, probabilities, removals))
 
     def probability_after(self, chunk: Chunk) -> float:
-        """Predict the probability of a switch after a chunk's last word."""
+        """Return the probability of a switch after the last of a run of input words (a chunk)."""
         return self._score([Chunk(chunk.words, scored=1)])[0]
 
     def _removals_by_boundary(

@@ -59,12 +59,16 @@ class SwitchExplanation(Explanation):
 
     @property
     def attributions(self) -> list[Attribution]:
-        """List what each of the `removals` adds to the probability of a switch."""
+        """List what each input adds to the probability of a switch, from the largest effect.
+
+        An input is a phrase, a speaker attribute, or a set of features of the conversation so far.
+        Its effect is the probability with it, less the probability without it in `removals`.
+        """
         return switch_attributions(self.removals, self.probability, self.threshold)
 
     @property
     def read(self) -> list[str]:
-        """Return the utterance as far as the boundary, in a list of one line."""
+        """Return the utterance up to the explained word, as ["speaker: words …"], for display."""
         utterance = self._utterances[self.boundary.utterance]
         text = " ".join(utterance.words[: self.boundary.words])
         return [f"{utterance.speaker}: {text} …"]
@@ -101,7 +105,10 @@ class SwitchExplanation(Explanation):
         return Table("words", "", columns, rows).to_pandas().astype({"label": "Int64"})
 
     def terminal_lines(self) -> list[Text]:
-        """Return the transcript, coloured by probability. It is readable without colours too."""
+        """Return the transcript's lines, with each word coloured by the probability of a switch.
+
+        A legend and the explanation follow the transcript. It is readable without colours too.
+        """
         utterances = self._utterances
         lines = []
         for number, boundaries in groupby(self.probabilities, lambda boundary: boundary.utterance):

@@ -70,7 +70,7 @@ class BoundaryHistory(NamedTuple):
         return round(expm1(self.value(feature)))
 
     def as_percentage(self, feature: str) -> str:
-        """Format as a percentage the share that a feature holds as log odds."""
+        """Return the named feature, which is in log odds, as a percentage such as "25%"."""
         share = 1 / (1 + exp(-self.value(feature)))
         return f"{share:.1%}" if share < _MIN_WHOLE_PERCENTAGE else f"{share:.0%}"
 
@@ -153,7 +153,7 @@ def _describe_language(scene: BoundaryHistory) -> str:
 
 
 def _describe_last_word(scene: BoundaryHistory) -> str:
-    """Say which language the last word looks like, if either."""
+    """Return a sentence on which language the last word spoken looks like, if either."""
     word = scene.quote_last(1)
     if scene.value("word is unclear") > 0:
         return f"{word} looks like a name, or a word that the languages share"
@@ -201,7 +201,10 @@ def _describe_switch_rate_between(scene: BoundaryHistory) -> str:
 
 
 def _describe_earlier_uses(scene: BoundaryHistory) -> str:
-    """Say how often the last word has come up in this conversation, and a switch has followed."""
+    """Return a sentence on the last word's earlier uses in this conversation.
+
+    It says how often the word has come up, and how often a switch has followed it.
+    """
     word = scene.quote_last(1)
     n_uses = scene.as_count("said before/1")
     if not n_uses:
@@ -212,7 +215,7 @@ def _describe_earlier_uses(scene: BoundaryHistory) -> str:
 
 
 def _describe_mixing(scene: BoundaryHistory) -> str:
-    """Say how often the current utterance has switched."""
+    """Return a sentence on how many times the current utterance has switched language."""
     n_switches = int(scene.value("utterance's switches"))
     if not n_switches:
         return f"This utterance has not switched, and its words look like {scene.current_language}"
@@ -233,7 +236,7 @@ def _describe_language_run(scene: BoundaryHistory) -> str:
 
 
 def _describe_last_use_of_other_language(scene: BoundaryHistory) -> str:
-    """Say how long ago the speaker used the other language, if at all."""
+    """Return a sentence on when the speaker last used the language not now being spoken."""
     n_words_since = scene.as_count(_SINCE_OTHER_LANGUAGE)
     has_not_used = f"{scene.speaker} has not used {scene.other_language}"
     if n_words_since == MAX_HISTORY_COUNT:
@@ -272,7 +275,7 @@ def _describe_partners_share(scene: BoundaryHistory) -> str:
 
 
 def _describe_last_endings(scene: BoundaryHistory) -> str:
-    """Say how many of the last few utterances ended in the other language."""
+    """Return a sentence on how many recent utterances ended in the language not now in use."""
     # An ending is 1 for the other language, and 0 if there has been no such utterance.
     endings = [scene.value(f"ending/{back}") for back in range(1, _N_LAST_ENDINGS + 1)]
     n_utterances = sum(ending != 0 for ending in endings)
@@ -306,7 +309,10 @@ def _describe_yielding(scene: BoundaryHistory) -> str:
 
 
 def _describe_repetition(scene: BoundaryHistory) -> str:
-    """Say whether the last words repeat the partner's, or the speaker's previous word."""
+    """Return a sentence on whether the last words repeat the previous speaker's.
+
+    It may instead say that the speaker has repeated their own previous word.
+    """
     n_echoed_words = int(scene.value("echo"))
     if n_echoed_words:
         return f"{scene.quote_last(n_echoed_words)} repeats what {scene.partner} said last"

@@ -57,7 +57,11 @@ class Removal(NamedTuple):
 def switch_attributions(
     removals: Sequence[Removal], probability: float, threshold: float
 ) -> list[Attribution]:
-    """Compute what each removed input adds to the probability of a switch, from the largest."""
+    """Compute what each removed input adds to the probability of a switch, from the largest.
+
+    `removals` has the probability without each input, such as a phrase, and `probability` is that
+    with the whole input. A removal that crosses `threshold` is marked as flipping the decision.
+    """
     predicts_switch = probability >= threshold
     return largest_first(
         Attribution(
@@ -215,6 +219,12 @@ def _remove_facts(
 
     Yield (index, removal) for each set and each word after which a switch is predicted. The index
     counts those words, and the removal has the probability without the set.
+
+    Args:
+        scenes: For each such word, the values from which to describe a set in a sentence.
+        chunks: The model's input, as runs of words that are encoded together.
+        score: The model.
+        n_features: How many history features the model reads.
     """
     for fact in FACTS:
         columns = fact.columns(n_features)
@@ -234,7 +244,9 @@ def _remove_attributes(
     """Cut each attribute from each speaker's description in turn, and predict switches again.
 
     Yield (index, removal) for each predicted word whose speaker, or previous speaker, is the one
-    described. The index counts all the words after which a switch is predicted.
+    described. The index counts all the words after which a switch is predicted, and the removal has
+    the probability without the attribute. `prompts` has the descriptions by speaker, `chunks` is
+    the model's input, and `score` is the model.
     """
     scored_words = _scored_words(chunks)
     speakers = dict.fromkeys(code for word in scored_words for code in word.people)

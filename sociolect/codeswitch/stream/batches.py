@@ -33,9 +33,10 @@ class ChunkTensors(NamedTuple):
         ends: The index of each word's last token in the flattened `tokens`, (words,).
         scored: The indices of the words whose boundaries are scored, (boundaries,).
         features: The history features after each word, (words, FEATURES).
-        prompts: The tokens of each distinct prompt, padded with `NO_TOKEN`, (prompts, tokens).
-        people: The prompts about each word's speaker and partner, (words, 2). Each is a row of
-            `prompts`, counted from 1, or else 0 for no prompt.
+        prompts: The tokens of each distinct prompt (a speaker's description), padded with
+            `NO_TOKEN`, (prompts, tokens).
+        people: The prompts about each word's speaker and the previous speaker, (words, 2). Each is
+            a row of `prompts`, counted from 1, or else 0 for no prompt.
     """
 
     tokens: Tensor
@@ -84,7 +85,10 @@ class ChunkTensors(NamedTuple):
         return type(self)(*(tensor.to(device) for tensor in self))
 
     def with_columns_at_mean(self, columns: Sequence[int], mean: Tensor) -> Self:
-        """Return a copy in which some columns of the history features are set to their means."""
+        """Return a copy in which some conversation-history features are ablated to their means.
+
+        `columns` has those features' indices, and `mean` has every feature's mean in training.
+        """
         if not columns:
             return self
         features = self.features.clone()
@@ -93,7 +97,7 @@ class ChunkTensors(NamedTuple):
 
 
 def _pad_prompts(prompts: Sequence[str], reader: StreamReader) -> Tensor:
-    """Tokenise and pad some prompts, and raise an error if one is too long for the encoder."""
+    """Tokenise and pad speaker descriptions, and raise an error if one is too long to encode."""
     if not prompts:
         return torch.ones(0)
     token_rows = [torch.tensor([reader.start_token, *reader.tokens(text)]) for text in prompts]
@@ -137,11 +141,12 @@ def labelled_chunks(
     Args:
         reader: Turns words into chunks.
         conversations: The conversations, in the order of `chances`.
-        lexicon_for: Returns the lexicon for a conversation's history, given its name.
+        lexicon_for: Returns the training word counts for a conversation's features, given its name.
         languages: The model's two languages.
         chances: For each boundary, a number in proportion to its probability of being sampled.
         examples: The boundaries that are evaluated.
-        slide: With a limit on context, give each utterance all that is allowed, as in `Stream`.
+        slide: With a limit on context, give each utterance the most earlier utterances allowed.
+            Otherwise the context is emptied whenever it reaches the limit.
     """
     examples_at = defaultdict(list)
     for example in examples:
@@ -221,7 +226,11 @@ class StreamBatch(NamedTuple):
 
     @classmethod
     def of(cls, reader: StreamReader, batch: Sequence[LabelledChunk]) -> Self:
-        """Pad chunks into a batch, with their switch, auxiliary-task and next-token labels."""
+        """Pad chunks (runs of input words) into a batch, with their training labels.
+
+        The labels are for the switch, the auxiliary tasks and the next token. `reader` supplies the
+        tokenizer.
+        """
         targets = []
         weights = []
         examples_by_row = []

@@ -95,7 +95,10 @@ class StreamNetwork(nn.Module):
         self._check_causal()
 
     def standardise(self, features: Tensor) -> None:
-        """Store the mean and the standard deviation of the training words' history features."""
+        """Store each conversation-history feature's training mean and standard deviation.
+
+        `forward` standardises its input with them. `features` has a row for each training word.
+        """
         standard_deviation, mean = torch.std_mean(features, dim=0, correction=0)
         self.mean.copy_(mean)
         self.spread.copy_(standard_deviation.clamp(min=_MIN_FEATURE_SCALE))
@@ -245,7 +248,10 @@ class NextWords(nn.Module):
 
     @torch.no_grad()
     def choose_common_tokens(self, tokens: Iterable[int], embeddings: Tensor) -> None:
-        """Make the commonest training tokens the classes, with weights from their embeddings."""
+        """Make the commonest training tokens the classes of next-token prediction.
+
+        Each class's output weights start from the token's row of `embeddings`, if the widths match.
+        """
         token_counts = Counter(token for token in tokens if token != NO_TOKEN)
         common = [token for token, _ in token_counts.most_common(_N_COMMON_TOKENS)]
         self.common[: len(common)] = torch.tensor(common)
@@ -253,7 +259,11 @@ class NextWords(nn.Module):
             self.head.weight[1 : 1 + len(common)] = _INITIAL_WEIGHT_SCALE * embeddings[common]
 
     def forward(self, states: Tensor, following: Tensor) -> Tensor:
-        """Compute the mean cross-entropy of the next tokens. `NO_TOKEN` counts as a loss of 0."""
+        """Return the mean cross-entropy of predicting each next word's first token.
+
+        `states` has the encoder's state at each word, and `following` the target token ids. The
+        padding id `NO_TOKEN` counts as a loss of 0.
+        """
         matches = following[:, None] == self.common  # (words, common tokens)
         classes = torch.where(matches.any(dim=1), 1 + matches.byte().argmax(dim=1), 0)
         losses = functional.cross_entropy(self.head(states).float(), classes, reduction="none")

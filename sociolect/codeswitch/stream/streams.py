@@ -37,9 +37,9 @@ class Word(NamedTuple):
     """Hold the model's input for one word.
 
     Attributes:
-        tokens: The word's token ids. A marker comes first if the word opens an utterance.
-        features: The history features after the word.
-        people: The ids of its speaker and of the partner, who spoke before.
+        tokens: The word's token ids. A separator token comes first if the word opens an utterance.
+        features: The numbers that describe the conversation so far, up to and including the word.
+        people: The ids of its speaker and of the previous speaker.
         prompts: The descriptions of those two people, each of which may be empty.
     """
 
@@ -51,10 +51,10 @@ class Word(NamedTuple):
 
 @dataclass(eq=False)
 class Chunk:
-    """A chunk is a run of words that are encoded together.
+    """A chunk is a run of consecutive words that a switch model encodes together.
 
     Attributes:
-        scored: How many of its last words have their boundaries scored. The rest are context.
+        scored: After how many of its last words a switch is predicted. The rest are context.
     """
 
     words: list[Word]
@@ -150,10 +150,12 @@ class Stream:
 
     Args:
         reader: Turns words into chunks as the run was trained to read them.
-        lexicon: For the history features. Without one, they are zero.
-        speakers: Their attributes are for the prompts.
-        slide: With a limit on context, give each utterance all that is allowed. Otherwise start
-            afresh once the limit is reached, which is quicker for training: no word is read twice.
+        lexicon: The training word counts behind the features of the conversation so far. Without
+            one, those features are zero.
+        speakers: Their attributes go into the prompts, which describe each speaker to the model.
+        slide: With a limit on context, give each utterance the most earlier utterances allowed.
+            Otherwise start afresh once the limit is reached, which is quicker for training: no word
+            is read twice.
 
     Attributes:
         chunk: The model's input for scoring the boundary after the latest word.
@@ -215,7 +217,10 @@ class Stream:
         self._history = History(self.lexicon) if self.lexicon else None
 
     def _forget_old_utterances(self) -> None:
-        """Rebuild the context without its oldest utterance, or empty it if `slide` is off."""
+        """Drop the oldest utterance from the model's context, and rebuild its input from the rest.
+
+        If the stream was made with `slide=False`, drop all the utterances instead.
+        """
         self._recent_utterances = self._recent_utterances[1:] if self._slide else []
         self._reset()
         for word in chain.from_iterable(self._recent_utterances):
@@ -251,7 +256,10 @@ class Stream:
         self._n_chunk_tokens += len(tokens)
 
     def _start_next_chunk(self) -> None:
-        """Start a chunk of encoder input, which repeats the full one's last words as context."""
+        """Start a new chunk (run of words encoded together) when the current one is full.
+
+        It repeats the previous chunk's last words as context.
+        """
         overlap = _last_words(self.chunk.words, _OVERLAP_SHARE * self.reader.max_tokens)
         self.chunk = Chunk(overlap)
         self._n_chunk_tokens = 1 + sum(len(word.tokens) for word in overlap)

@@ -46,7 +46,10 @@ class KeysAndValues(NamedTuple):
 
 
 class RoutedBlock(nn.Module):
-    """A transformer block whose one attention module a reply uses twice: on itself and the post."""
+    """A transformer block in which self-attention and cross-attention share one set of weights.
+
+    The reply attends to itself and to the post that it answers, and the two results are averaged.
+    """
 
     def __init__(self, shape: GPTConfig, dropout: float) -> None:
         super().__init__()
@@ -113,7 +116,7 @@ class RoutedBlock(nn.Module):
         return self._add_and_feed_forward(reply + style, attended), reply_so_far
 
     def _attention_inputs(self, states: Tensor) -> Tensor:
-        """Apply layer norm if this GPT does so before attention."""
+        """Return the states with layer norm applied in a pre-norm GPT, and unchanged otherwise."""
         inputs: Tensor = self.attention_norm(states) if self.shape.pre_norm else states
         return inputs
 

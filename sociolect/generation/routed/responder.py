@@ -229,7 +229,7 @@ class RoutedResponder(ReplyModel):
 
     @property
     def has_strength(self) -> bool:
-        """Return whether the style can be weakened or exaggerated: a `strength` other than 1.
+        """Return whether generation can weaken or exaggerate the style (a `strength` other than 1).
 
         That requires some training on replies without their style (`style_dropout` above 0).
         """
@@ -285,7 +285,10 @@ class RoutedResponder(ReplyModel):
         return functional.cross_entropy(logits, targets, reduction="none")
 
     def _style_gains(self, examples: Sequence[Example], strength: float) -> list[float]:
-        """Return each human reply's log-likelihood in its true style, minus its mean in others."""
+        """Return each human reply's log-likelihood in its true style, minus its mean in others.
+
+        `strength` scales the style's effect on the logits: 0 is no style, and 1 is as trained.
+        """
         if not examples:
             return []
         n_styles = self.network.no_style
@@ -346,7 +349,10 @@ class RoutedResponder(ReplyModel):
     def _tokenize_and_count(
         self, kind: Literal["posts", "replies"], texts: Sequence[str], max_tokens: int
     ) -> list[list[int]]:
-        """Tokenize texts, and count long ones and unknown tokens for `truncation_report`."""
+        """Return each text's token ids, untruncated, and update the counts in `text_counts`.
+
+        Those count the texts over `max_tokens` and the unknown tokens, for `truncation_report`.
+        """
         sequences = self.vocabulary.encode(texts)
         for tokens in sequences:
             self.text_counts[kind] += 1

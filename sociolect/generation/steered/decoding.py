@@ -109,9 +109,11 @@ def generate(
 
 
 def _excluded_candidates(logits: Tensor, is_forbidden: Tensor, min_p: float) -> Tensor:
-    """Mark the candidates that are forbidden, or under `min_p` times as likely as the best other.
+    """Return a mask of the tokens not to sample: forbidden ones, and those that fail min-p.
 
-    The tensors have shape (batch, candidates). The logits are those before any steering.
+    A token fails if it is under `min_p` times as likely as the likeliest token that isn't
+    forbidden. The tensors have shape (batch, candidate tokens). The logits are those before any
+    steering towards a style.
     """
     logits = logits.masked_fill(is_forbidden, -torch.inf)
     relative_probability = (logits - logits.amax(dim=1, keepdim=True)).exp()
@@ -124,5 +126,8 @@ def apply_strength(
     """Interpolate logits from `unstyled` at strength 0 to `styled + bias` at strength 1.
 
     A strength above 1 extrapolates, which exaggerates the style.
+
+    `styled` and `unstyled` are the model's logits with and without the style's embedding, and
+    `bias` is the style's per-token offset.
     """
     return unstyled + strength * (styled - unstyled + bias)

@@ -265,7 +265,10 @@ class StyledModel(nn.Module):
 
 
 def _flat_logits(output: "ModelOutput") -> Tensor:
-    """Return the logits of a pass under `logits_only_at` in float32, as (positions, vocabulary)."""
+    """Return a model output's logits in float32, as (positions, vocabulary).
+
+    The model must have run inside `logits_only_at`, which puts all positions in a batch of one.
+    """
     logits: Tensor = output["logits"]
     return logits[0].float()
 

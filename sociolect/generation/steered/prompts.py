@@ -23,14 +23,19 @@ _NEVER_MATCHES = "(?!)"
 
 
 class Prompt(NamedTuple):
-    """A prompt's tokens, and whether the post itself had to be truncated to fit."""
+    """A prompt's token ids, and whether its last turn (the post to answer) was truncated."""
 
     tokens: list[int]
     is_post_cut: bool
 
 
 class Overhead(NamedTuple):
-    """The number of tokens that a prompt's formatting adds: once, and for each further turn."""
+    """The number of tokens that formatting, such as a chat template, adds to a prompt.
+
+    Attributes:
+        fixed: The tokens added to a prompt of one turn.
+        per_turn: The tokens added for each further turn.
+    """
 
     fixed: int
     per_turn: int
@@ -172,7 +177,11 @@ class PromptFormatter:
         return before_reply, after_reply
 
     def _template_prefix_and_suffix(self) -> tuple[str, str]:
-        """Return the chat template's space before a reply, if any, and the text that ends one."""
+        """Return the (prefix, suffix) that the chat template puts around a reply's text.
+
+        The prefix is a space or empty. The suffix is the template's end token, or else a line
+        ending.
+        """
         try:
             before_reply, after_reply = self._apply_chat_template(["a"])
         except TemplateError as error:

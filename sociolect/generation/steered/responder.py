@@ -206,7 +206,7 @@ class SteeredResponder(ReplyModel):
 
     @property
     def has_strength(self) -> bool:
-        """Return whether the style can be weakened or exaggerated: a `strength` other than 1.
+        """Return whether generation can weaken or exaggerate the style (a `strength` other than 1).
 
         With LoRA adapters, that requires some training on replies without their style.
         """
@@ -341,6 +341,7 @@ class SteeredResponder(ReplyModel):
     ) -> list[Answer]:
         """Generate a reply for each style and style strength that each example requests.
 
+        Strength scales the style's effect on the logits: 0 is no style, and 1 is as trained.
         `prompts` has each example's prompt tokens. `prefix` holds the model's state after reading
         them, with any key-value cache.
         """
@@ -376,7 +377,10 @@ class SteeredResponder(ReplyModel):
         ]
 
     def _candidates(self) -> Candidates:
-        """Return the allowed tokens, with what decoding needs to know about each."""
+        """Return the tokens that a reply may contain, with each style's logit bias for them.
+
+        The result also marks those that end a reply, and those that are only whitespace.
+        """
         tokens = self.allowed.nonzero()[:, 0]
         return Candidates(
             tokens=tokens,

@@ -32,11 +32,11 @@ class FastText:
 
     @classmethod
     def fit(cls, poolings: Iterator[Documents], rate: float) -> Self:
-        """Train fastText, on one thread, because with more no two runs agree.
+        """Train a fastText style classifier, on one thread so that the result is reproducible.
 
         Args:
-            poolings: The same training replies, grouped into documents in ever new ways. As many
-                are used as it takes to reach about `_TARGET_STEPS` updates.
+            poolings: An endless supply of training sets, each a new random grouping of the same
+                replies into documents. Enough are used to reach about `_TARGET_STEPS` updates.
             rate: The learning rate.
         """
         first_pooling = next(poolings)
