@@ -93,8 +93,8 @@ def switch_intervals(sizes: Floats, random: Generator) -> dict[str, Estimate]:
     scores = scores_by_kind["all"].models["first"]
     ablated = {"second": second.probability}
     ablations = breakdown.score_ablations(examples, first.probability, ablated, originals={})
-    first_table = breakdown.switch_table(examples, first, originals={})
-    second_table = breakdown.switch_table(examples, second, originals={})
+    first_table = breakdown.switch_prediction_table(examples, first, originals={})
+    second_table = breakdown.switch_prediction_table(examples, second, originals={})
     gap_scorer = difference_scorer(
         first_table.scorer(breakdown.SWITCH_SCORES), second_table.scorer(breakdown.SWITCH_SCORES)
     )
@@ -174,7 +174,7 @@ def style_intervals(sizes: Floats, random: Generator) -> dict[str, Estimate]:
 
     scheme = Scheme("2-way", "speaker", [Style("a", "a"), Style("b", "b")], label)
     is_population = len(sizes) == _POPULATION_SIZE
-    has_interval = not is_population and not scheme.reasons_against_an_interval(replies)
+    has_interval = not is_population and not scheme.bootstrap_warnings(replies)
     test = ReplySample(replies, scheme, replies.rows())
     return {"macro F1": estimate_f1(classifier, test, has_interval)}
 

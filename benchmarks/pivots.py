@@ -54,7 +54,7 @@ def main(corpus: str, speakers: str) -> None:
     """Print both times for the four-way training documents, and whether the results agree."""
     replies = Replies(PairSettings(corpus, speakers))
     scheme = build_scheme(replies, "ordered pair")
-    documents = training_documents(ReplySample.from_part(replies, scheme, TRAIN))
+    documents = training_documents(ReplySample.from_split(replies, scheme, TRAIN))
     model = BagOfWords.fit(documents)
 
     start = perf_counter()

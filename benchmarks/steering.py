@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from sociolect.corpora.downloads import data_folder
-from sociolect.generation.history import earlier_pairs, earlier_turns
+from sociolect.generation.history import earlier_turns, previous_pair_rows
 from sociolect.generation.reply_model import Example
 from sociolect.generation.sampling import Decoding
 from sociolect.generation.steered.responder import SteeredConfig, SteeredResponder
@@ -56,7 +56,7 @@ def draw_examples(replies: Replies) -> list[Example]:
     """Draw some validation posts with the turns before them, each to be answered in every style."""
     rows = np.random.default_rng(0).choice(replies.rows(VAL), N_POSTS, replace=False)
     posts = replies.text(rows, "post")
-    histories = earlier_turns(replies, earlier_pairs(replies), rows, N_EARLIER_TURNS)
+    histories = earlier_turns(replies, previous_pair_rows(replies), rows, N_EARLIER_TURNS)
     return [
         Example(number, post, range(N_STYLES), earlier=history)
         for number, (post, history) in enumerate(zip(posts, histories, strict=True))
@@ -76,7 +76,7 @@ def answer_with_transformers(model: SteeredResponder, batch: Sequence[Example]) 
         for example in batch
         for _ in range(N_STYLES)
     ]
-    prompt_tokens, mask = model.network.padded(prompts, left=True)
+    prompt_tokens, mask = model.network.pad_sequences(prompts, left=True)
     tokens = model.network.base.generate(
         prompt_tokens,
         attention_mask=mask.long(),

@@ -15,11 +15,11 @@ from sociolect.packaged import locate
 from sociolect.prediction.agreement import (
     ExplainedPrediction,
     ModelExplanations,
-    agreements,
+    agreement_by_set_size,
     read_explanations,
     shared_examples,
 )
-from sociolect.runs.failed_fits import has_failed
+from sociolect.runs.failed_fits import failed_to_beat_majority
 from sociolect.runs.folder import PHRASES_FILE, RunFolder
 
 log = logging.getLogger(__name__)
@@ -83,7 +83,7 @@ class PhraseAgreement(ResultsCallback[PromptedData]):
         examples that all the models have explained.
         """
         assert isinstance(model, WindowModel)
-        to_record = model.phrase_records()
+        to_record = model.phrase_record_builder()
         result_name = LABELS if isinstance(model, LabelPredictor) else PREDICTIONS
         predictions: list[Any] = model.gathered(result_name)
         this_model = {
@@ -103,7 +103,7 @@ class PhraseAgreement(ResultsCallback[PromptedData]):
                     "the same data.context."
                 )
                 break
-        for name, agreement in agreements(models, examples).items():
+        for name, agreement in agreement_by_set_size(models, examples).items():
             model.log_scores(
                 {
                     f"agreement_{name}": agreement["mean"],
@@ -120,10 +120,15 @@ def _phrase_files_of_other_seeds(run: RunFolder) -> list[Path]:
 
     Failed fits are left out, unless every fit has failed.
     """
-    files = {seed: seed.results_folder_for("validate") / PHRASES_FILE for seed in run.other_seeds()}
+    files = {
+        seed: seed.results_folder_for("validate") / PHRASES_FILE
+        for seed in run.runs_with_other_seeds()
+    }
     validated_seeds = [seed for seed, file in files.items() if file.exists()]
     successful_seeds = [
-        seed for seed in validated_seeds if not has_failed(seed.metrics().get("fit", {}))
+        seed
+        for seed in validated_seeds
+        if not failed_to_beat_majority(seed.metrics().get("fit", {}))
     ]
     return [files[seed] for seed in successful_seeds or validated_seeds]
 

@@ -13,7 +13,7 @@ from lightning.pytorch.plugins import TorchCheckpointIO
 from datamodules.batches import TrainingBatches
 from sociolect.outputs import replacing_checkpoint
 from sociolect.private_names import validation_is_next
-from sociolect.runs.checkpoints import describe_origin, read_checkpoint
+from sociolect.runs.checkpoints import read_checkpoint, task_and_settings_entries
 
 # By default, the training between two saves of last.ckpt takes this many times as long as a save.
 _TRAINING_TO_SAVING_TIME_RATIO = 50
@@ -63,7 +63,7 @@ class RunCheckpoints(Checkpoint):
         self._last_saved_time = monotonic()
         self._step_before_batch = trainer.global_step
         if self._example_order and isinstance(trainer.train_dataloader, TrainingBatches):
-            trainer.train_dataloader.resume(self._example_order)
+            trainer.train_dataloader.restore_example_order(self._example_order)
 
     def on_train_batch_start(self, trainer: Trainer, *_: object, **__: object) -> None:
         """Record the global step, to tell later whether this batch completed an optimizer step."""
@@ -105,11 +105,13 @@ class RunCheckpoints(Checkpoint):
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
         """Store the run's settings, the best scores so far, and the order of the examples."""
-        checkpoint.update(describe_origin(pl_module, getattr(trainer, "datamodule", None)))
+        checkpoint.update(
+            task_and_settings_entries(pl_module, getattr(trainer, "datamodule", None))
+        )
         checkpoint["scores"] = self.scores
         checkpoint["fingerprint"] = self.fingerprint
         if isinstance(trainer.train_dataloader, TrainingBatches):
-            checkpoint["order"] = trainer.train_dataloader.order()
+            checkpoint["order"] = trainer.train_dataloader.example_order_state()
         if self._is_saving_best:  # Lightning's `weights_only` would skip this hook
             del checkpoint["optimizer_states"]
             del checkpoint["lr_schedulers"]

@@ -60,7 +60,7 @@ class LabelWriter(ResultsCallback[LabelWindows]):
                 baseline_scores = _baseline_scores(results)
             rows = sheet.itertuples(index=False, name=None)
             write_table(folder / PREDICTIONS_FILE, list(sheet), rows)
-            write_phrases(folder / PHRASES_FILE, map(model.phrase_records(), predictions))
+            write_phrases(folder / PHRASES_FILE, map(model.phrase_record_builder(), predictions))
         if not trainer.predicting:
             model.log_scores(trainer.strategy.broadcast(baseline_scores))
 
@@ -82,8 +82,10 @@ def _predict_with_baselines(
             "changed."
         )
         return {}
-    training_windows, _ = training_data.windows(model.tokenizer, training_data.conversations)
-    windows, _ = data.windows(model.tokenizer, data.conversations)
+    training_windows, _ = training_data.make_windows_and_encoder(
+        model.tokenizer, training_data.conversations
+    )
+    windows, _ = data.make_windows_and_encoder(model.tokenizer, data.conversations)
     examples = Examples(data.task, windows, [prediction.item for prediction in predictions])
     tables = fit_baselines(training_data.task, training_windows, examples)
     if not tables:

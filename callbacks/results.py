@@ -10,7 +10,7 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from torch.utils.tensorboard import SummaryWriter
 
 from callbacks.run_logger import RunLogger
-from datamodules.sharded import ShardedData, require_data, trainer_data
+from datamodules.sharded import ShardedData, require_datamodule, require_trainer_datamodule
 from lightning_modules import ShardedModule
 from sociolect.errors import SociolectError
 
@@ -37,7 +37,7 @@ class ResultsCallback(Callback, Generic[Data]):
 
     def check(self, model: LightningModule, data: object) -> None:
         """Raise if this callback can't work with the model or the DataModule."""
-        require_data(data, self.data_class, self)
+        require_datamodule(data, self.data_class, self)
         if not isinstance(model, ShardedModule):
             raise SociolectError(f"for a {type(self).__name__}, model must be a ShardedModule.")
 
@@ -48,7 +48,7 @@ class ResultsCallback(Callback, Generic[Data]):
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         """Pass the model and its DataModule to `on_results`."""
         model = cast(ShardedModule, pl_module)
-        self.on_results(trainer, model, trainer_data(trainer, self.data_class, self))
+        self.on_results(trainer, model, require_trainer_datamodule(trainer, self.data_class, self))
 
     on_validation_epoch_end = on_test_epoch_end
     on_predict_epoch_end = on_test_epoch_end

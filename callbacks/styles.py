@@ -160,7 +160,7 @@ class ReplyScores(ResultsCallback[StylePairs]):
         answers = model.gathered(ANSWERS)
         is_thorough = not model.fitting  # a fit's validations skip the slow scores
         fluency = _load_fluency_model(model, data.fluency_model) if is_thorough else None
-        true_style_answers = [answer for answer in answers if answer.factual]
+        true_style_answers = [answer for answer in answers if answer.is_in_human_style]
         every_style_answers = [answer for answer in answers if answer.example.counterfactual]
         reply_sets = {
             "model": [Reply.from_generated(answer, judge) for answer in true_style_answers],

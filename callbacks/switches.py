@@ -18,7 +18,7 @@ from sociolect.codeswitch.evaluation.breakdown import (
     score_ablations,
     score_by_boundary_kind,
     write_breakdown,
-    write_families,
+    write_feature_ablations,
 )
 from sociolect.codeswitch.evaluation.predictions import PhraseRecords, Prediction, write_predictions
 from sociolect.codeswitch.explain.facts import FAMILIES, family_columns
@@ -172,7 +172,7 @@ class HistoryFamilies(ResultsCallback[SwitchStreams]):
             dict(zip(FAMILIES, probabilities_by_family, strict=True)),
             data.task.originals,
         )
-        write_families(folder, family_effects)
+        write_feature_ablations(folder, family_effects)
 
 
 class SwitchExamples(ResultsCallback[SwitchData]):

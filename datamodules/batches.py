@@ -209,7 +209,7 @@ class TrainingBatches(Generic[Example]):
         random.shuffle(steps)
         return steps
 
-    def order(self) -> dict[str, int]:
+    def example_order_state(self) -> dict[str, int]:
         """Return the settings that fix the order of the training examples, for a checkpoint.
 
         They are the shuffling `seed`, the number of examples in an optimizer `step`, and the number
@@ -221,14 +221,14 @@ class TrainingBatches(Generic[Example]):
             "accumulated": self._accumulated_batches,
         }
 
-    def resume(self, state: dict[str, int]) -> None:
+    def restore_example_order(self, state: dict[str, int]) -> None:
         """Restore the shuffling seed from a checkpoint's `state`, and warn if batching has changed.
 
         The warning is given if an optimizer step now has another number of examples or of
         accumulated batches.
         """
         self.seed = state["seed"]
-        if state != self.order():
+        if state != self.example_order_state():
             log.warning(
                 f"A step had {state['step']} examples in {state['accumulated']} accumulated "
                 f"batches, and now has {self._examples_per_step} in {self._accumulated_batches}. "

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from datamodules.batches import EvaluationBatches, TrainingBatches
 from datamodules.prompted_data import STAGE_PARTS
-from datamodules.sharded import scored_part
+from datamodules.sharded import scored_split_name
 from datamodules.window_data import WindowData
 from sociolect.corpora import Conversation, Speaker
 from sociolect.corpora.codes import token_sheet_columns
@@ -123,10 +123,10 @@ class LabelWindows(WindowData):
                 with_written_punctuation(unpunctuated, punctuated)
             )
         self.check_new_corpus(conversations)
-        labels = Labels.to_predict(WordTable(unpunctuated.values()), classes, self.variants)
+        labels = Labels.for_prediction(WordTable(unpunctuated.values()), classes, self.variants)
         if labels.values.empty:
             raise SociolectError("this corpus has none of the words that the model labels.")
-        return conversations, labels.items(classes, conversations)
+        return conversations, labels.build_items(classes, conversations)
 
     def _set_up_task(
         self,
@@ -149,14 +149,14 @@ class LabelWindows(WindowData):
 
         if not self._is_restored or not self.classes:
             self._choose_allowed_values(unpunctuated)
-            self.classes = labels.classes(self.min_count)
+            self.classes = labels.build_classes(self.min_count)
         if labels.of_words:
             self.conversations = self.with_allowed_attributes(unpunctuated)
         else:
             self.conversations = self.with_allowed_attributes(
                 with_written_punctuation(unpunctuated, punctuated)
             )
-        items = labels.items(self.classes, self.conversations)
+        items = labels.build_items(self.classes, self.conversations)
 
         record = self._training_record if self._is_restored else self._source_model_record
         self.task = self._split_items(stage, items, self.classes, record)
@@ -190,7 +190,7 @@ class LabelWindows(WindowData):
             model = TrainedModel(
                 record,
                 fold=self._training_fold,
-                scored_part=scored_part(stage) if is_only_scored else None,
+                scored_part=scored_split_name(stage) if is_only_scored else None,
             )
         return LabelTask(self.conversations, items, classes, settings, model)
 
@@ -203,9 +203,9 @@ class LabelWindows(WindowData):
         """
         # An empty test part raises now, and not after hours of training.
         self.task.required_items_in("test")
-        self._training_record = self.task.record(record or TrainingCorpusRecord())
+        self._training_record = self.task.build_training_record(record or TrainingCorpusRecord())
         self._overlap_warnings += self.task.overlap_warnings
-        self._fit_prompts()
+        self._choose_prompt_attributes()
         self.cuts.pop(ORDER, None)  # the item's speaker is always described first
         if self.prompt and not self.cuts and not self.leave_out and not self._is_restored:
             raise SociolectError(
@@ -320,19 +320,19 @@ class LabelWindows(WindowData):
         """Return warnings about doubtful labels, and about too few people or conversations."""
         if stage == "predict":
             return self._corpus_warnings
-        split_warnings = self.task.warnings(scored_part(stage))
+        split_warnings = self.task.warnings(scored_split_name(stage))
         return self._corpus_warnings + self._stored_overlap_warnings() + split_warnings
 
     def support(self, stage: str) -> dict[str, int]:
         """Count the distinct speakers and conversations in the validation or the test examples."""
-        return self.task.evidence.support(self.task.rows(scored_part(stage)))
+        return self.task.row_sources.support(self.task.rows(scored_split_name(stage)))
 
     def about(self, stage: str) -> DataDescription:
         """Return a report's description of the corpus, the label's classes and the data split.
 
         `stage`, `validate` or `test`, says whether the validation or the test examples were scored.
         """
-        return self.task.about(self.source.corpus, scored_part(stage))
+        return self.task.describe_data(self.source.corpus, scored_split_name(stage))
 
     def split_table(self) -> Mapping[str, list[str]]:
         """Return the columns of `split.csv`, which has a row for each speaker in each conversation.

@@ -27,8 +27,8 @@ from sociolect.prediction.prompts import (
     Cuts,
     Form,
     Prompter,
+    conversation_level_attributes,
     fit_attributes,
-    impersonal_attributes,
     with_ids_as_attributes,
     with_plain_numbers,
 )
@@ -144,7 +144,7 @@ class PromptedData(ShardedData):
             warn_of_identifying_attributes(
                 [name for name in omitted if name not in self.leave_out], advice
             )
-            impersonal = impersonal_attributes(conversations.values()) - self.wording.keys()
+            impersonal = conversation_level_attributes(conversations.values()) - self.wording.keys()
             impersonal_names = [name for name in harmless_values if name in impersonal]
             if impersonal_names:
                 log.warning(
@@ -156,7 +156,7 @@ class PromptedData(ShardedData):
         }
         self.leave_out = [name for name in self.leave_out if name not in omitted]
 
-    def _fit_prompts(self) -> None:
+    def _choose_prompt_attributes(self) -> None:
         """Choose the speaker attributes that prompts mention, and the cut points that bin numbers.
 
         Nothing is done if there are no prompts, or if a checkpoint has already supplied these.
@@ -228,7 +228,7 @@ class PromptedData(ShardedData):
             return self._overlap_warnings
         return []
 
-    def leaves_out_nothing(self) -> bool:
+    def leave_out_has_no_effect(self) -> bool:
         """Return whether `leave_out` names only attributes that no training speaker has.
 
         `leave_out` lists the speaker attributes to omit from prompts. If it is empty, or there are

@@ -86,7 +86,7 @@ class ShardedData(LightningDataModule):
         return self.state_dict()
 
 
-def require_data(data: object, data_class: type[Data], needed_by: object) -> Data:
+def require_datamodule(data: object, data_class: type[Data], needed_by: object) -> Data:
     """Return the DataModule `data`, or raise if it is not an instance of `data_class`.
 
     `needed_by` is the model or the callback that needs that class, and is named in the error.
@@ -102,12 +102,12 @@ def require_data(data: object, data_class: type[Data], needed_by: object) -> Dat
     return data
 
 
-def trainer_data(trainer: Trainer, data_class: type[Data], needed_by: object) -> Data:
+def require_trainer_datamodule(trainer: Trainer, data_class: type[Data], needed_by: object) -> Data:
     """Return a trainer's DataModule, or raise if it is not an instance of `data_class`.
 
     `needed_by` is the model or the callback that needs that class, and is named in the error.
     """
-    return require_data(getattr(trainer, "datamodule", None), data_class, needed_by)
+    return require_datamodule(getattr(trainer, "datamodule", None), data_class, needed_by)
 
 
 def missing_trainer_error(data: ShardedData) -> SociolectError:
@@ -118,6 +118,6 @@ def missing_trainer_error(data: ShardedData) -> SociolectError:
     )
 
 
-def scored_part(stage: str) -> str:
+def scored_split_name(stage: str) -> str:
     """Return the name of the split that a stage scores: "val" for `validate`, otherwise "test"."""
     return "val" if stage == "validate" else "test"

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import torch
 from torch import Tensor
 
-from datamodules.sharded import ShardedData, scored_part
+from datamodules.sharded import ShardedData, scored_split_name
 from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, format_list
 from sociolect.formats import IN_A_CHECKPOINT, STYLE_STATE
@@ -158,19 +158,21 @@ class StyleData(ShardedData):
         if stage == "predict" or not self.styles:
             return []
         cluster_sizes = np.bincount(self.replies.unit[self.scored_rows(stage)])
-        size_warnings = interval_warnings(cluster_sizes, scored_part(stage), self.replies.unit_name)
+        size_warnings = interval_warnings(
+            cluster_sizes, scored_split_name(stage), self.replies.split_unit_name
+        )
         return style_warnings(self.replies, [self.scheme]) + size_warnings
 
     def support(self, stage: str) -> dict[str, int]:
         """Count the speakers, listeners and conversations in the validation or the test data."""
-        return self.replies.evidence.support(self.scored_rows(stage))
+        return self.replies.row_sources.support(self.scored_rows(stage))
 
     def about(self, stage: str) -> DataDescription:
         """Return a report's description of the corpus, its data split and the scored people.
 
         `stage`, `validate` or `test`, says whether the validation or the test replies were scored.
         """
-        return self.replies.about(self.scored_rows(stage), scored_part(stage))
+        return self.replies.describe_data(self.scored_rows(stage), scored_split_name(stage))
 
     def scored_rows(self, stage: str) -> Ints:
         """Return the row numbers of the post-reply pairs that `validate` or `test` scores."""
@@ -178,7 +180,7 @@ class StyleData(ShardedData):
 
     def split_table(self) -> Mapping[str, list[str]]:
         """Return the columns of `split.csv`: train, val or test, by conversation or speaker."""
-        return dict(self.replies.parts_in_use().to_pydict())
+        return dict(self.replies.usable_split_table().to_pydict())
 
 
 def check_same_styles(data_codes: list[str], model_codes: list[str] | None) -> None:

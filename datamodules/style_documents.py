@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
-from datamodules.sharded import scored_part
+from datamodules.sharded import scored_split_name
 from datamodules.style_data import StyleData
 from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, check_at_least
@@ -72,19 +72,19 @@ class StyleDocuments(StyleData):
     def read_replies(self) -> None:
         """Read the replies, and hold out a tenth of the training split for validation."""
         super().read_replies()
-        train_and_val = ReplySample.from_part(self.replies, self.scheme, TRAIN).split_for_tuning()
+        train_and_val = ReplySample.from_split(self.replies, self.scheme, TRAIN).split_for_tuning()
         if not train_and_val:
             raise SociolectError(
                 f"too few replies for {self.scheme.name} to hold out a tenth for validation. "
                 "Lower data.pool, or use the styles command."
             )
         train, val = train_and_val
-        test = ReplySample.from_part(self.replies, self.scheme, TEST)
+        test = ReplySample.from_split(self.replies, self.scheme, TEST)
         self.samples = {"train": train, "val": val, "test": test}
 
     def scored_rows(self, stage: str) -> Ints:
         """Return the row numbers of the post-reply pairs that `validate` or `test` classifies."""
-        return self.samples[scored_part(stage)].rows
+        return self.samples[scored_split_name(stage)].rows
 
     def train_dataloader(self) -> TrainingBatches[Document]:
         """Return batches of training documents, with equally many of each style class in an epoch.

@@ -13,7 +13,7 @@ from datamodules.style_data import StyleData
 from sociolect.arrays import Ints
 from sociolect.corpora.files import read_lines
 from sociolect.errors import SociolectError, check_at_least
-from sociolect.generation.history import earlier_pairs, earlier_turns
+from sociolect.generation.history import earlier_turns, previous_pair_rows
 from sociolect.generation.judge import open_judge
 from sociolect.generation.reply_model import Example
 from sociolect.packaged import locate
@@ -137,7 +137,7 @@ class StylePairs(StyleData):
                 "Add a val part, or set data.split to conversation."
             )
         self.judge = open_judge(locate(self.kit), self.replies, self.scheme)
-        self._previous_rows = earlier_pairs(self.replies) if self.history else None
+        self._previous_rows = previous_pair_rows(self.replies) if self.history else None
 
     def _rules_for_a_new_split(self) -> SplitRules:
         """Return the rules for splitting the replies: those of `data.kit`, or else the defaults.
@@ -162,7 +162,7 @@ class StylePairs(StyleData):
             log.info(f"Reading {self.posts} skipped: {empty_lines:,} × empty line.")
         return {number: line for number, line in enumerate(lines, start=1) if line}
 
-    def training_text(self) -> list[str]:
+    def vocabulary_texts(self) -> list[str]:
         """Return the texts of the training posts and replies, to learn a vocabulary from.
 
         Above `_MAX_VOCABULARY_PAIRS` post-reply pairs, a random sample of that size is used.

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from datamodules.prompted_data import STAGE_PARTS, PromptedData
-from datamodules.sharded import scored_part
+from datamodules.sharded import scored_split_name
 from sociolect.codeswitch.data.boundaries import Boundary, boundaries_to_predict
 from sociolect.codeswitch.data.languages import check_languages
 from sociolect.codeswitch.data.protocols import NON_SWITCHES_PER_UTTERANCE
@@ -19,7 +19,7 @@ from sociolect.corpora.languages import (
     languages_used,
 )
 from sociolect.corpora.reading import read_unpunctuated
-from sociolect.corpora.snapshots import Source, source_name
+from sociolect.corpora.snapshots import Source, path_or_snapshot
 from sociolect.errors import SociolectError, check_at_least
 from sociolect.packaged import locate
 from sociolect.results.evidence import DataDescription
@@ -70,8 +70,8 @@ class SwitchData(PromptedData):
         self.protocol = protocol
         self.per_utterance = per_utterance
         self.points_files = {
-            "val": None if val_points is None else source_name(val_points, "val_points"),
-            "test": None if test_points is None else source_name(test_points, "test_points"),
+            "val": None if val_points is None else path_or_snapshot(val_points, "val_points"),
+            "test": None if test_points is None else path_or_snapshot(test_points, "test_points"),
         }
         self.examples: dict[str, list[Boundary]] = {}
         self._requested_languages = languages
@@ -183,7 +183,7 @@ class SwitchData(PromptedData):
             task.conversations, task.split, earlier_record or TrainingCorpusRecord()
         )
         self._overlap_warnings += task.overlap_warnings
-        self._fit_prompts()
+        self._choose_prompt_attributes()
 
     def _training_speakers(self) -> list[Speaker]:
         speakers: list[Speaker] = []
@@ -215,7 +215,7 @@ class SwitchData(PromptedData):
         corpus_warnings = CorpusWarnings(self.conversations.values()).warnings()
         if stage == "predict" or not hasattr(self, "task"):
             return corpus_warnings
-        part = scored_part(stage) if self.task.split["test"] else "val"
+        part = scored_split_name(stage) if self.task.split["test"] else "val"
         boundaries = self.examples.get(part) or self.task.all_boundaries(part)
         split_warnings = self.task.warnings(part, boundaries)
         return corpus_warnings + self._stored_overlap_warnings() + split_warnings
@@ -225,7 +225,7 @@ class SwitchData(PromptedData):
         boundaries = self.examples.get(STAGE_PARTS[stage][0])
         if not boundaries:
             return {}
-        return self.task.evidence.support(self.task.rows(boundaries))
+        return self.task.row_sources.support(self.task.rows(boundaries))
 
     def about(self, stage: str) -> DataDescription | None:
         """Return a report's description of the corpus, its languages and its data split.
@@ -238,7 +238,7 @@ class SwitchData(PromptedData):
         if not boundaries:
             return None
         has_fixed_points = bool(self.points_files[part])
-        return self.task.about(self.source.corpus, part, boundaries, has_fixed_points)
+        return self.task.describe_data(self.source.corpus, part, boundaries, has_fixed_points)
 
     def split_table(self) -> Mapping[str, list[str]]:
         """Return the columns of `split.csv`: each conversation's name, and train, val or test."""

@@ -110,13 +110,13 @@ class SwitchStreams(SwitchData):
                 "Set it as it was in training."
             )
 
-    def reader(self, tokenizer: PreTrainedTokenizerBase | None) -> StreamReader:
+    def make_stream_reader(self, tokenizer: PreTrainedTokenizerBase | None) -> StreamReader:
         """Return a `StreamReader`, which tokenizes a conversation and cuts it into model inputs."""
         return StreamReader(tokenizer, self.prompter, self.context, self.max_tokens)
 
     def train_dataloader(self) -> TrainingBatches[LabelledChunk]:
         """Return batches of conversation chunks that cover every training word boundary."""
-        reader = self.reader(self.tokenizer)
+        reader = self.make_stream_reader(self.tokenizer)
         chunks = list(self._labelled_chunks(reader, "train"))
         return TrainingBatches(
             self.trainer,
@@ -146,7 +146,7 @@ class SwitchStreams(SwitchData):
 
         `examples` are the word boundaries to mark for scoring.
         """
-        reader = self.reader(self.tokenizer)
+        reader = self.make_stream_reader(self.tokenizer)
         chunks = list(self._labelled_chunks(reader, part, examples))
         batches = by_length(chunks, _count_tokens, self.batch_size)
         return EvaluationBatches(self.trainer, batches, partial(StreamBatch.of, reader))
@@ -223,7 +223,7 @@ class SwitchHistories(SwitchStreams):
 
     def training_rows(self) -> FeatureRows:
         """Return each training word boundary's features, code-switch label and sampling weight."""
-        chunks = self._labelled_chunks(self.reader(tokenizer=None), "train")
+        chunks = self._labelled_chunks(self.make_stream_reader(tokenizer=None), "train")
         return FeatureRows.of(chunks, len(self.examples["train"]))
 
     def example_features(self) -> Features:
@@ -231,7 +231,7 @@ class SwitchHistories(SwitchStreams):
 
         It is that of the last word in the first chunk of the training conversations.
         """
-        first = next(self._labelled_chunks(self.reader(tokenizer=None), "train"))
+        first = next(self._labelled_chunks(self.make_stream_reader(tokenizer=None), "train"))
         return first.chunk.words[-1].features
 
     @property

@@ -42,7 +42,7 @@ class WindowData(PromptedData):
         self.max_tokens = max_tokens
         self.batch_size = batch_size
 
-    def windows(
+    def make_windows_and_encoder(
         self, tokenizer: PreTrainedTokenizerBase, conversations: Mapping[str, Conversation]
     ) -> tuple[Windows, WindowEncoder]:
         """Return a lookup from each example to its input text, and the encoder that tokenizes it.
@@ -72,11 +72,11 @@ class WindowData(PromptedData):
         self, draw: Callable[[int, int], Sequence[PointT]]
     ) -> TrainingBatches[PointT]:
         """Return a training loader whose examples for each epoch come from `draw(seed, epoch)`."""
-        batcher = _WindowBatcher(*self.windows(self.tokenizer, self.conversations))
+        batcher = _WindowBatcher(*self.make_windows_and_encoder(self.tokenizer, self.conversations))
 
         def draw_and_measure(seed: int, epoch: int) -> Sequence[PointT]:
             examples = draw(seed, epoch)
-            batcher.measure(examples)
+            batcher.cache_lengths(examples)
             return examples
 
         return TrainingBatches(
@@ -85,8 +85,8 @@ class WindowData(PromptedData):
 
     def _evaluation_loader(self, examples: Sequence[PointT]) -> EvaluationBatches[PointT]:
         """Return batches of the given examples, grouped by length."""
-        batcher = _WindowBatcher(*self.windows(self.tokenizer, self.conversations))
-        batcher.measure(examples)
+        batcher = _WindowBatcher(*self.make_windows_and_encoder(self.tokenizer, self.conversations))
+        batcher.cache_lengths(examples)
         batches = by_length(examples, batcher.length, self.batch_size)
         return EvaluationBatches(self.trainer, batches, batcher.collate)
 
@@ -99,7 +99,7 @@ class _WindowBatcher:
         self._encoder = encoder
         self._lengths: dict[Point, int] = {}  # kept, since every epoch sorts by length again
 
-    def measure(self, examples: Sequence[Point]) -> None:
+    def cache_lengths(self, examples: Sequence[Point]) -> None:
         """Count and cache the input tokens of any examples that haven't been counted yet.
 
         Tokenizing many at once is faster than one at a time.

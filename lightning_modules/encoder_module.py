@@ -11,11 +11,11 @@ from datamodules import WindowBatch
 from lightning_modules.sharded import Batch, Data, ShardedModule
 from sociolect.errors import SociolectError
 from sociolect.prediction.encoders import (
-    describe_encoder,
-    identity_pooler,
+    identity_pooler_weights,
     load_encoder,
     restore_encoder,
     restore_tokenizer,
+    serialise_encoder,
 )
 from sociolect.runs.checkpoints import LibraryWeights
 
@@ -79,7 +79,7 @@ class EncoderModule(ShardedModule[Batch, Data]):
         """Store the encoder's config and its tokenizer with the weights."""
         super().on_save_checkpoint(checkpoint)
         if self.tokenizer is not None:  # the trees read no text
-            checkpoint["encoder"] = describe_encoder(self.network.encoder, self.tokenizer)
+            checkpoint["encoder"] = serialise_encoder(self.network.encoder, self.tokenizer)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Build the network from the checkpoint's encoder, so that nothing is downloaded."""
@@ -98,9 +98,9 @@ class EncoderModule(ShardedModule[Batch, Data]):
         config.label2id = {_UNTRAINED_LABEL: 0}
         config.save_pretrained(folder)
         # Save a rebuilt tokenizer, since the loaded one may name a local folder.
-        description = describe_encoder(encoder, self.tokenizer)
+        description = serialise_encoder(encoder, self.tokenizer)
         restore_tokenizer(description).save_pretrained(folder)
-        return LibraryWeights("network.encoder.", identity_pooler(encoder))
+        return LibraryWeights("network.encoder.", identity_pooler_weights(encoder))
 
     def library_usage_markdown(self, data: Data) -> str:
         """Return the model card's note that transformers can open only the encoder."""

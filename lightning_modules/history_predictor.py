@@ -97,7 +97,7 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
 
         return StreamExplainer(
             model=predict,
-            reader=data.reader(self.tokenizer),
+            reader=data.make_stream_reader(self.tokenizer),
             lexicon=data.lexicon,
             threshold=self.threshold("every"),
             mean=self.network.mean,
@@ -267,7 +267,7 @@ class TreePredictor(HistoryPredictor[SwitchHistories]):
         """Grow the trees, unless training is resumed. Every process grows the same ones."""
         if not self.global_step:
             log.info("Growing the trees.")
-            self.network.grow(self.datamodule.training_rows(), self.training_batches.seed)
+            self.network.fit_trees(self.datamodule.training_rows(), self.training_batches.seed)
 
     def loss(self, batch: object) -> Tensor:
         """Return a loss of zero, since the trees learn nothing by gradient descent."""

@@ -18,7 +18,7 @@ from lightning_modules.window_model import WindowModel
 from sociolect.corpora import Conversation
 from sociolect.errors import SociolectError, format_list
 from sociolect.formats import CHECKPOINT, IN_A_CHECKPOINT
-from sociolect.labels.card import made_up_exchange, pipeline_usage
+from sociolect.labels.card import example_conversation, pipeline_usage_section
 from sociolect.labels.explanation import LabelExplanation, explain_item
 from sociolect.labels.items import Classes, Item
 from sociolect.labels.network import (
@@ -32,13 +32,13 @@ from sociolect.labels.predictions import (
     label_record,
     prediction_table,
 )
-from sociolect.labels.scores import label_scores, main_score_name
+from sociolect.labels.scores import label_metric_functions, main_score_name
 from sociolect.labels.windows import ItemWindows, with_shuffled_attribute
 from sociolect.prediction.encoders import (
-    describe_encoder,
-    identity_pooler,
+    identity_pooler_weights,
     reads_token_types,
     restore_tokenizer,
+    serialise_encoder,
 )
 from sociolect.prediction.faithful import FaithfulNetwork
 from sociolect.prediction.lil import WindowNetwork
@@ -206,7 +206,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
         if self.fitting or not data.prompt or not data.cuts:
             return
         for attribute in data.cuts:
-            windows, _ = data.windows(
+            windows, _ = data.make_windows_and_encoder(
                 self.tokenizer, with_shuffled_attribute(data.conversations, attribute)
             )
             self._shuffled_windows[attribute] = windows
@@ -260,10 +260,10 @@ class LabelPredictor(WindowModel[LabelWindows]):
         """
         assert data.classes is not None
         conversations, items = data.prediction_inputs({written.id: written}, {spoken.id: spoken})
-        windows_and_encoder = data.windows(self.tokenizer, conversations)
+        windows_and_encoder = data.make_windows_and_encoder(self.tokenizer, conversations)
         return explain_item(self.compute_logits, windows_and_encoder, items, data.classes, at)
 
-    def phrase_records(self) -> Callable[[LabelPrediction], dict[str, Any]]:
+    def phrase_record_builder(self) -> Callable[[LabelPrediction], dict[str, Any]]:
         """Return a function that converts a prediction to its JSON record in `phrases.jsonl`.
 
         The record has the model's input and the phrases that most influenced the prediction.
@@ -276,7 +276,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
             return
         predictions = self.gathered(LABELS)
         table = prediction_table(predictions, self.classes, self.datamodule.task.cluster)
-        scores = table.scores(label_scores(table))
+        scores = table.scores(label_metric_functions(table))
         if self.fitting:
             self._log_monitored_score(table, scores)
         self.log_scores(scores | {"examples": len(predictions)})
@@ -326,13 +326,15 @@ class LabelPredictor(WindowModel[LabelWindows]):
         input_names = ["input_ids", "attention_mask"]
         if reads_token_types(encoder.config):
             input_names.append("token_type_ids")
-        description = describe_encoder(encoder, self.tokenizer)
+        description = serialise_encoder(encoder, self.tokenizer)
         tokenizer = restore_tokenizer(
             description, truncation_side="left", model_input_names=input_names
         )
         tokenizer.save_pretrained(folder)
         prefix = self.network.classifier.base_model_prefix
-        pooler = {f"{prefix}.{name}": weight for name, weight in identity_pooler(encoder).items()}
+        pooler = {
+            f"{prefix}.{name}": weight for name, weight in identity_pooler_weights(encoder).items()
+        }
         return LibraryWeights("network.classifier.", pooler)
 
     def library_usage_markdown(self, data: LabelWindows) -> str:
@@ -340,7 +342,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
         if not self.standard_head:
             return super().library_usage_markdown(data)
         assert data.classes is not None
-        exchange = made_up_exchange(data.cuts, data.allowed_values or {})
-        windows, encoder = data.windows(self.tokenizer, {exchange.id: exchange})
+        exchange = example_conversation(data.cuts, data.allowed_values or {})
+        windows, encoder = data.make_windows_and_encoder(self.tokenizer, {exchange.id: exchange})
         assert isinstance(windows, ItemWindows)
-        return pipeline_usage(windows, data.classes, encoder.max_tokens)
+        return pipeline_usage_section(windows, data.classes, encoder.max_tokens)

@@ -107,7 +107,7 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
         """
         if self.trainer.predicting:
             return {ANSWERS: self.responder.answer(batch, self.decoding)}
-        if not self.responder.has_strength:
+        if not self.responder.supports_style_strength:
             batch = [replace(example, strengths=()) for example in batch]
         answers, human_losses = self.responder.evaluate(batch, self.decoding)
         return {
@@ -151,7 +151,7 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Store the reply model's configuration, its styles and its tuned style strength."""
         super().on_save_checkpoint(checkpoint)
-        checkpoint["responder"] = self.responder.describe()
+        checkpoint["responder"] = self.responder.checkpoint_config()
         checkpoint["styles"] = [list(style) for style in self.styles]
         checkpoint["natural_strength"] = self.natural_strength
 

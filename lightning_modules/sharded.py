@@ -13,14 +13,14 @@ from transformers import GradientCheckpointingLayer, get_linear_schedule_with_wa
 from typing_extensions import TypeVar
 
 from datamodules.batches import Share
-from datamodules.sharded import require_data, trainer_data
+from datamodules.sharded import require_datamodule, require_trainer_datamodule
 from sociolect.codeswitch.evaluation.predictions import Prediction
 from sociolect.errors import SociolectError, format_list
 from sociolect.generation.reply_model import Answer
 from sociolect.generation.routed.network import RoutedBlock
 from sociolect.hardware import Hardware, compile_for_training
 from sociolect.private_names import attached_trainer
-from sociolect.runs.checkpoints import LibraryWeights, describe_origin
+from sociolect.runs.checkpoints import LibraryWeights, task_and_settings_entries
 from sociolect.runs.recipes import constructor_settings
 from sociolect.runs.tasks import CUSTOM_TASK, Task
 
@@ -144,12 +144,12 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
 
     def check_data(self, data: object) -> None:
         """Raise if a DataModule is not an instance of `data_class`."""
-        require_data(data, self.data_class, self)
+        require_datamodule(data, self.data_class, self)
 
     @property
     def datamodule(self) -> Data:
         """Return the trainer's DataModule."""
-        return cast(Data, trainer_data(self.trainer, self.data_class, self))
+        return cast(Data, require_trainer_datamodule(self.trainer, self.data_class, self))
 
     @property
     def fitting(self) -> bool:
@@ -296,7 +296,7 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Store what `open_run` needs to rebuild this model and its DataModule."""
         data = getattr(attached_trainer(self), "datamodule", None)
-        checkpoint.update(describe_origin(self, data))
+        checkpoint.update(task_and_settings_entries(self, data))
 
 
 def trainer_hardware(trainer: Trainer) -> Hardware:

@@ -158,7 +158,7 @@ class SteeredGenerator(ReplyGenerator):
         if not self.styles or self.responder.design != design:
             self._load_responder(design, styles)
         # A checkpoint holds only a sample of the frozen weights, by which to recognise them.
-        loaded_sample = torch.tensor(self.responder.describe()["sample"])
+        loaded_sample = torch.tensor(self.responder.checkpoint_config()["sample"])
         stored_sample = torch.tensor(description["sample"])
         if not torch.allclose(loaded_sample, stored_sample, rtol=0.02, atol=1e-4):
             raise SociolectError(

@@ -18,7 +18,7 @@ from sociolect.codeswitch.stream.batches import (
     ChunkTensors,
     FeatureRows,
     StreamBatch,
-    following_tokens,
+    next_token_targets,
 )
 from sociolect.codeswitch.stream.network import NextWords, StreamNetwork, stream_loss
 from sociolect.codeswitch.trees import Forest
@@ -138,15 +138,17 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         chunks = [labelled.chunk for labelled in labelled_chunks]
         if not self._inherited_parts:
             features = [word.features for chunk in chunks for word in chunk.words]
-            network.standardise(torch.from_numpy(np.stack(features)))
+            network.fit_feature_scaling(torch.from_numpy(np.stack(features)))
         if hasattr(network, "next_words") and "next_words" not in self._inherited_parts:
-            reader = data.reader(self.tokenizer)
-            tokens = (token for chunk in chunks for token in following_tokens(chunk, reader))
+            reader = data.make_stream_reader(self.tokenizer)
+            tokens = (token for chunk in chunks for token in next_token_targets(chunk, reader))
             network.next_words.choose_common_tokens(
                 tokens, network.encoder.get_input_embeddings().weight
             )
         if hasattr(network, "forest") and data.history:
-            network.forest.grow(FeatureRows.of(labelled_chunks, len(data.examples["train"])), seed)
+            network.forest.fit_trees(
+                FeatureRows.of(labelled_chunks, len(data.examples["train"])), seed
+            )
 
     def describe_input(self, batch: StreamBatch) -> str:
         """Return the speaker prompts and text of the batch's first sequence, for TensorBoard."""

@@ -117,7 +117,7 @@ class StyleClassifier(ShardedModule[DocumentBatch, StyleDocuments]):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Store the vocabulary and the styles with the weights."""
         super().on_save_checkpoint(checkpoint)
-        checkpoint["vocabulary"] = self.classifier.shape["vocabulary"]
+        checkpoint["vocabulary"] = self.classifier.init_arguments["vocabulary"]
         checkpoint["styles"] = self.styles
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:

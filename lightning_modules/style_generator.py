@@ -100,7 +100,7 @@ class StyleGenerator(ReplyGenerator):
             network = load_gpt(pretrained, len(data.styles), self.hparams["dropout"])
             vocabulary = load_vocabulary(pretrained, network.shape.tokens)
         else:
-            vocabulary = Vocabulary.learn(data.training_text(), self.hparams["vocabulary"])
+            vocabulary = Vocabulary.learn(data.vocabulary_texts(), self.hparams["vocabulary"])
             config = GPTConfig(
                 tokens=vocabulary.size,
                 positions=max(post_tokens, reply_tokens) + _SPECIAL_POSITIONS,

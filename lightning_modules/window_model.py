@@ -53,7 +53,7 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
     lil_examples: int
     _examples_to_check: frozenset[Point] = frozenset()
 
-    def phrase_records(self) -> Callable[[Any], dict[str, Any]]:
+    def phrase_record_builder(self) -> Callable[[Any], dict[str, Any]]:
         """Return a function that converts a prediction to its JSON record in `phrases.jsonl`.
 
         The record has the model's input and the phrases that most influenced the prediction.
@@ -133,7 +133,7 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
         data = self.datamodule
         part = "test" if self.trainer.testing else "val"
         examples = [] if self.fitting else data.examples[part]
-        windows, encoder = data.windows(self.tokenizer, data.conversations)
+        windows, encoder = data.make_windows_and_encoder(self.tokenizer, data.conversations)
         self._examples_to_check = frozenset(
             boundaries_to_check(examples, windows, encoder, self.lil_examples)
         )

@@ -96,7 +96,7 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
         It uses the decision threshold for `data.protocol`, which says whether a sample of word
         boundaries is scored or all of them.
         """
-        make_windows = partial(data.windows, self.tokenizer)
+        make_windows = partial(data.make_windows_and_encoder, self.tokenizer)
         threshold = self._threshold_for(data.protocol)
         return WindowExplainer(self.compute_logits, make_windows, threshold)
 
@@ -115,7 +115,7 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
         results[PREDICTIONS] = window_predictions(batch, logits, self.threshold)
         return results
 
-    def phrase_records(self) -> PhraseRecords:
+    def phrase_record_builder(self) -> PhraseRecords:
         """Return a function that converts a prediction to its JSON record in `phrases.jsonl`.
 
         The record has the model's input and the phrases that most influenced the prediction.

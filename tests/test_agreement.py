@@ -13,9 +13,9 @@ from sociolect.prediction.agreement import (
     ExplainedPrediction,
     Influence,
     agreement,
+    agreement_by_set_size,
     agreement_test,
-    agreements,
-    contested_examples,
+    examples_helped_by_prompts,
     rank_attributes,
     summarise_influences,
 )
@@ -41,7 +41,7 @@ def test_a_worked_case():
 
 def test_identical_models_agree_wholly_and_examples_without_a_group_are_counted():
     model = {size: explained(range(size)) for size in range(6)}
-    for size, found in enumerate(agreements([model] * 4, list(model)).values(), start=1):
+    for size, found in enumerate(agreement_by_set_size([model] * 4, list(model)).values(), start=1):
         assert (found["mean"], found["deviation"], found["left out"]) == (1, 0, size)
         assert found["chance"] < 0.5
 
@@ -52,7 +52,7 @@ def test_random_models_are_at_the_chance_level():
         {n: explained(random.sample(range(20), random.randint(3, 10))) for n in range(150)}
         for _ in range(10)
     ]
-    for found in agreements(models, range(150)).values():
+    for found in agreement_by_set_size(models, range(150)).values():
         assert found["mean"] == pytest.approx(found["chance"], abs=0.015)
 
 
@@ -60,14 +60,16 @@ def test_the_chance_level_equals_an_enumeration():
     models = [{0: explained(range(size), candidates=5)} for size in (2, 3)]
     every = product(combinations(range(5), 2), combinations(range(5), 3))
     expected = fmean(5 / len({*one, *other}) / 2 for one, other in every)
-    assert agreements(models, [0])["singles"]["chance"] == pytest.approx(expected, abs=0.01)
+    assert agreement_by_set_size(models, [0])["singles"]["chance"] == pytest.approx(
+        expected, abs=0.01
+    )
 
 
 def test_contested_examples_need_both_majorities():
     def models(*marks):
         return [{n: explained(right=m == "+") for n, m in enumerate(own)} for own in marks]
 
-    assert contested_examples(models("++-+", "++++", "-+-+"), models("-+--", "---")) == [0]
+    assert examples_helped_by_prompts(models("++-+", "++++", "-+-+"), models("-+--", "---")) == [0]
 
 
 def test_attributes_are_ranked_by_how_often_they_matter_most():

@@ -6,7 +6,11 @@ from hypothesis import given
 
 from sociolect import SociolectError
 from sociolect.codeswitch.data.boundaries import boundaries
-from sociolect.codeswitch.data.protocols import balance_switches, read_points, sample_boundaries
+from sociolect.codeswitch.data.protocols import (
+    balance_switches,
+    read_listed_boundaries,
+    sample_boundaries,
+)
 from tests.builders import LANGUAGES, conversation, lines
 
 
@@ -62,7 +66,7 @@ def test_points_keep_their_own_labels_and_count_unlocated_rows(tmp_path, caplog)
     path = tmp_path / "points.csv"
     path.write_text("conversation,utterance,words,label\ntalk,1,2.0,0\n,,,1\ntalk,1,3,\n")
     with caplog.at_level("INFO", "sociolect"):
-        points = read_points(path, corpus_with(1, 0), "test")
+        points = read_listed_boundaries(path, corpus_with(1, 0), "test")
     assert [(b.words, b.switch) for b in points] == [(2, False), (3, True)]
     assert "1 of them labelled otherwise" in caplog.text and "Skipped 1 rows" in caplog.text
 
@@ -80,4 +84,4 @@ def test_a_bad_point_is_named(tmp_path, row, message):
     path = tmp_path / "points.csv"
     path.write_text(f"conversation,utterance,words,label\n{row}\n")
     with pytest.raises(SociolectError, match=f"points.csv, line 2: {message}"):
-        read_points(path, corpus_with(1, 0), "test")
+        read_listed_boundaries(path, corpus_with(1, 0), "test")

@@ -11,7 +11,7 @@ from sociolect.corpora.files import Reading
 from sociolect.corpora.summary import summarise_corpus
 from sociolect.corpora.word_table import WordTable
 from sociolect.outputs import write_json
-from sociolect.variables.patterns import find_tokens, read_variants
+from sociolect.variables.patterns import find_tokens, parse_variants
 from sociolect.variables.tokens import Tokens, build_token_rows
 from tests.builders import LANGUAGES, said
 from tests.transcripts import eaf
@@ -33,7 +33,7 @@ def corpus_of(turns):
 
 def token_sheet(turns):
     talk = WordTable(read_corpus(corpus_of(turns)).conversations.values())
-    table = find_tokens(talk, read_variants("yeah")).assign(exclude=None)
+    table = find_tokens(talk, parse_variants("yeah")).assign(exclude=None)
     return build_token_rows(talk, Tokens(["yeah"], table))
 
 

@@ -40,7 +40,7 @@ def test_a_padded_batch_has_the_plain_models_logits_and_every_adapter_learns(fam
         and network.styles.weight.grad.any()
     )
     with torch.no_grad():
-        tokens, mask = network.eval().padded(
+        tokens, mask = network.eval().pad_sequences(
             [[p[-1], *r[:-1]] for p, r in zip(PROMPTS, REPLIES, strict=True)]
         )
         stepped = network.extend(network.read_prompts(PROMPTS), tokens, mask, styles)

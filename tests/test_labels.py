@@ -45,7 +45,7 @@ def data_of(corpus=ACTS, label="act", stage="fit", **settings):
 
 def windows_of(data):
     tokenizer = AutoTokenizer.from_pretrained(locate("sample/speller"), model_max_length=256)
-    return data.windows(tokenizer, data.conversations)
+    return data.make_windows_and_encoder(tokenizer, data.conversations)
 
 
 def people_in(task):
@@ -205,7 +205,7 @@ def test_a_model_is_never_scored_on_what_it_learnt_under_other_names_or_in_a_cop
 
     talks, items = make_labelled_corpus(LabelWorld(people=40), 0)
     task = LabelTask(talks, items, CLASSES, SplitSettings(fold=Fold(5, 0)))
-    model = TrainedModel(task.record(TrainingCorpusRecord()), fold=Fold(5, 0))
+    model = TrainedModel(task.build_training_record(TrainingCorpusRecord()), fold=Fold(5, 0))
     with pytest.raises(SociolectError, match="one that the model was trained on"):
         LabelTask(talks, items, CLASSES, SplitSettings(fold=Fold(5, 2)), model)
 

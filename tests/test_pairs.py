@@ -96,7 +96,7 @@ def test_a_split_keeps_its_units_whole(split):
     train, val, test = (set(replies.text(replies.rows(p), split)) for p in (TRAIN, VAL, TEST))
     assert not (train & val or train & test or val & test)
     assert (len(train), len(test)) == pytest.approx((7 * len(val), 2 * len(val)), abs=1)
-    rest, tenth = ReplySample.from_part(
+    rest, tenth = ReplySample.from_split(
         replies, build_scheme(replies, "ordered pair"), TRAIN
     ).split_for_tuning()
     rest, tenth = (set(replies.text(sample.rows, split)) for sample in (rest, tenth))
@@ -165,7 +165,7 @@ def test_a_document_has_one_style_and_no_reply_is_used_twice(labels, size):
 
 def test_training_documents_are_balanced_and_capped():
     replies = Replies(PairSettings(SAMPLE, pool=2, max_documents=200))
-    train = ReplySample.from_part(replies, build_scheme(replies, "unordered pair"), TRAIN)
+    train = ReplySample.from_split(replies, build_scheme(replies, "unordered pair"), TRAIN)
     assert (
         np.bincount(train.balanced_documents(np.random.default_rng(0)).labels).tolist() == [66] * 3
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from sociolect.prediction.agreement import agreements, read_explanations
+from sociolect.prediction.agreement import agreement_by_set_size, read_explanations
 from sociolect.studies.comparison import compare_study_tables
 from sociolect.studies.settings import read_study
 from sociolect.studies.trials import list_trials
@@ -65,7 +65,7 @@ def test_prompts_gives_its_tables_and_logs_agreement_during_its_fits(cli):
     (logged,) = curves[1].Scalars("val/agreement_singles_examples")
     # The fit validates on some of the examples that `validate` scores.
     models = [read_explanations(run / "validate/phrases.jsonl") for run in (first, second)]
-    assert 0 < logged.value <= agreements(models, list(models[0]))["singles"]["examples"]
+    assert 0 < logged.value <= agreement_by_set_size(models, list(models[0]))["singles"]["examples"]
     assert 0.5 <= curves[1].Scalars("val/agreement_singles")[0].value <= 1
 
 

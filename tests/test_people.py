@@ -174,7 +174,7 @@ def test_a_dealt_split_keeps_a_person_in_one_part_if_it_can(sample, caplog):
 
 def test_styles_count_and_split_the_same_people():
     replies = Replies(PairSettings(recurring(0), split="speaker"))
-    assert replies.evidence.support(replies.rows())["speakers"] == len(replies.split()) == 12
+    assert replies.row_sources.support(replies.rows())["speakers"] == len(replies.split()) == 12
 
 
 def test_an_untranscribed_turn_is_a_gap(chat):

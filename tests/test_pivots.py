@@ -34,7 +34,7 @@ def test_discovery_equals_removing_each_word_and_predicting_again(styles, settin
 def test_pivot_free_recall_equals_deleting_the_words_from_the_text():
     model, (texts, labels) = BagOfWords.fit(noisy(3), c=1), noisy(3, seed=1)
     removals = [[], ["w1", "w7", "w20", "unseen"]]
-    found = pivots.pivot_free_recalls(model, Documents(texts, labels), removals)
+    found = pivots.recalls_without_words(model, Documents(texts, labels), removals)
     for words, recalls in zip(removals, found, strict=True):
         cut = [" ".join(w for w in text.split() if w not in words) for text in texts]
         assert recalls == pytest.approx(recall_score(labels, model.predict(cut), average=None))

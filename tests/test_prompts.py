@@ -104,7 +104,7 @@ def test_age_groups_and_usable_attributes_come_from_training_speakers(caplog):
     training = [Speaker("T", {"age": str(age)}) for age in (20, 21, 30, 31, 40, 41, 50, 51)]
     held_out = Speaker("H", {"age": "99", "prefers": "both"})
     cuts = fit_attributes(WORDING, [], training, [*training, *[held_out] * 20])
-    groups = [WORDING["age"].value(s.attributes["age"], cuts["age"]) for s in training[::2]]
+    groups = [WORDING["age"].wording_of(s.attributes["age"], cuts["age"]) for s in training[::2]]
     assert groups == ["youngest", "younger", "older", "oldest"]
     assert Prompter("list", WORDING, cuts)({1: held_out}).text == "H is second speaker, oldest."
     assert "no training speaker has" in caplog.text and "prefers" in caplog.text

@@ -11,7 +11,7 @@ from sacrebleu import BLEU
 from sociolect.generation.metrics import (
     bleu_and_length,
     bleu_counts,
-    distinct_share,
+    distinct_ngram_ratio,
     expected_recall,
     pivot_scores,
     style_accuracy,
@@ -37,7 +37,7 @@ def test_bleu_is_sacrebleus(pairs):
 def test_dist_is_distinct_n_grams_over_all(replies, n):
     grams = [tuple(r[i : i + n]) for r in replies for i in range(len(r)) if len(r[i:]) >= n]
     expected = len(set(grams)) / len(grams) if grams else np.nan
-    assert distinct_share(replies, n) == pytest.approx(expected, nan_ok=True)
+    assert distinct_ngram_ratio(replies, n) == pytest.approx(expected, nan_ok=True)
 
 
 def test_pwp_and_pwr_of_a_worked_case():

@@ -29,7 +29,7 @@ def responder(vocabulary=LEARNT, style_dropout=0.5):
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_a_learnt_vocabulary_gives_text_back_even_once_restored(text):
-    for vocabulary in (LEARNT, Vocabulary.restore(**LEARNT.describe())):
+    for vocabulary in (LEARNT, Vocabulary.restore(**LEARNT.to_dict())):
         (tokens,) = vocabulary.encode([text])
         assert vocabulary.decode(tokens) == normalise_spaces(text)
         assert vocabulary.end not in tokens
@@ -74,7 +74,7 @@ def test_cdial_gets_its_speaker_marks_as_tokens_and_as_segments(tmp_path):
     for tokens, segments in (([0, 5, 6, 7, 4, 8], [0, 5, 5, 5, 4, 4]), ([5, 7], [5, 5])):
         theirs(torch.tensor([tokens]), token_type_ids=torch.tensor([segments]))
     torch.testing.assert_close(embedded[:2], embedded[2:])
-    assert RoutedResponder.restore(model.describe()).network.speaker_tokens == [4, 5]
+    assert RoutedResponder.restore(model.checkpoint_config()).network.speaker_tokens == [4, 5]
 
 
 @torch.no_grad()

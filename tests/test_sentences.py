@@ -22,7 +22,7 @@ from sociolect.studies.comparison import Comparison, Row, ScoreSample
 from sociolect.studies.report import StudyResults, _comparison_findings
 from sociolect.studies.trials import open_study
 from sociolect.style.page import kit_page
-from sociolect.style.report import contrast_finding, contrast_words
+from sociolect.style.report import contrast_finding, contrast_words_table
 from tests.builders import rows
 from tests.models import RELEASE
 
@@ -45,7 +45,7 @@ def test_a_kit_gives_chance_and_says_when_no_word_is_significant(kit):
 
 
 def test_rates_that_point_the_other_way_are_marked(kit):
-    table = contrast_words(kit).to_pandas()
+    table = contrast_words_table(kit).to_pandas()
     agree = table["rate"] > table["to others"]
     assert 0 < agree.mean() < 1 and (agree == (table["rates agree"] == "yes")).all()
 

@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 
 import sociolect
 from datamodules import StylePairs
-from sociolect.generation.history import earlier_pairs, earlier_turns
+from sociolect.generation.history import earlier_turns, previous_pair_rows
 from sociolect.inference.generator import Generator
 from sociolect.style.kit import StyleKit
 from sociolect.style.replies import Replies
@@ -130,7 +130,7 @@ def test_earlier_turns_follow_the_talk_or_the_thread():
         (table.drop(columns=["id", "reply_to"]), "two0 three0"),
     ):
         replies = Replies(PairSettings(corpus, min_conversations=1))
-        turns = earlier_turns(replies, earlier_pairs(replies), replies.rows()[:5], 2)
+        turns = earlier_turns(replies, previous_pair_rows(replies), replies.rows()[:5], 2)
         assert [" ".join(own) for own in turns][::3] == ["", last] and turns[1] == ["one0"]
         assert turns[4] == []  # the next conversation's first
 

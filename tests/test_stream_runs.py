@@ -17,7 +17,7 @@ from sklearn.metrics import average_precision_score, f1_score
 
 from sociolect import SociolectError, fit, open_run
 from sociolect.codeswitch.data.boundaries import boundaries
-from sociolect.codeswitch.stream.batches import ChunkTensors, following_tokens
+from sociolect.codeswitch.stream.batches import ChunkTensors, next_token_targets
 from sociolect.codeswitch.stream.network import StreamNetwork, stream_loss
 from sociolect.codeswitch.stream.streams import spoken_words
 from sociolect.commands import main
@@ -199,7 +199,7 @@ def test_a_stretchs_reasons_are_each_boundarys_own_and_real(model, sample):
     every = boundaries(talk, LANGUAGES)
     for start in (0, 60):
         stretch = every[start : start + 9]
-        for boundary, reasons in zip(stretch, model.reasons(talk, stretch), strict=True):
+        for boundary, reasons in zip(stretch, model.removal_effects(talk, stretch), strict=True):
             alone = [r.probability for r in model.removals(talk, boundary)]
             together = [removal.probability for removal in reasons.removals]
             assert sorted(together) == pytest.approx(sorted(alone), abs=1e-5)
@@ -262,10 +262,10 @@ def test_explaining_costs_no_more_with_500_speakers(runs, sample, monkeypatch):
 def test_the_next_word_is_learnt_and_the_trees_vote(runs, sample):
     run = open_run(runs["limited"])
     model, talk = run.model, sample["madeup01"]
-    reader = run.data.reader(model.tokenizer)
+    reader = run.data.make_stream_reader(model.tokenizer)
     chunk = explainer_of(run).stream(talk.speakers).read(spoken_words(talk.utterances[:2]))[0]
     words = [word for utterance in talk.utterances[:2] for word in utterance.words][: chunk.scored]
-    following = following_tokens(chunk, reader)
+    following = next_token_targets(chunk, reader)
     assert following == [*(reader.tokens(word)[0] for word in words[1:]), -1]
 
     chunks = ChunkTensors.of([chunk], reader)

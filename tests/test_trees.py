@@ -43,7 +43,7 @@ def test_the_forest_gives_scikit_learns_log_odds(monkeypatch):
         forest, "boosted_tree_nodes", lambda model: models.append(model) or taken(model)
     )
     trees = forest.Forest(20, n_trees=30)
-    trees.grow(FeatureRows(features, switch, np.where(switch, 1, random.random(3000))), seed=0)
+    trees.fit_trees(FeatureRows(features, switch, np.where(switch, 1, random.random(3000))), seed=0)
     found = trees(torch.from_numpy(features)).numpy()
     for protocol, model in enumerate(models):
         assert found[:, protocol] == pytest.approx(model.decision_function(features), abs=1e-4)
@@ -54,7 +54,7 @@ def test_thinning_the_non_switches_keeps_each_protocols_rate():
     random = np.random.default_rng(0)
     switch = random.random(100_000) < 0.01
     trees = forest.Forest(1, n_trees=1)
-    trees.grow(
+    trees.fit_trees(
         FeatureRows(np.zeros((100_000, 1), np.float32), switch, np.where(switch, 4, 0.1)), seed=1
     )
     sampled, every = trees(torch.zeros(1, 1))[0].sigmoid().tolist()
@@ -64,7 +64,7 @@ def test_thinning_the_non_switches_keeps_each_protocols_rate():
 
 def test_trees_grow_though_no_non_switch_can_be_sampled():
     switch, trees = np.arange(400) % 4 == 0, forest.Forest(1, n_trees=20)
-    trees.grow(
+    trees.fit_trees(
         FeatureRows(switch[:, None].astype(np.float32), switch, switch.astype(float)), seed=0
     )
     found = trees(torch.tensor([[0.0], [1.0]]))

@@ -19,7 +19,7 @@ from sociolect import Corpus, SociolectError, Speaker, read_corpus, variable
 from sociolect.corpora.word_table import WordTable
 from sociolect.statistics.regression import regress
 from sociolect.variables import patterns
-from sociolect.variables.patterns import find_tokens, read_variants
+from sociolect.variables.patterns import find_tokens, parse_variants
 from tests.browser import opened
 from tests.builders import conversation, lines
 
@@ -33,7 +33,7 @@ TALK = conversation(
 
 def token_texts(variants, talk=TALK):
     word_table = WordTable([talk])
-    named = read_variants(variants)
+    named = parse_variants(variants)
     spans = find_tokens(word_table, named).to_numpy()
     return [(" ".join(word_table.words[start:stop]), named[n].name) for start, stop, n in spans]
 

@@ -15,7 +15,7 @@ from sociolect.codeswitch.evaluation.breakdown import (
     Ablation,
     KindScores,
     read_breakdown,
-    read_families,
+    read_feature_ablations,
 )
 from sociolect.codeswitch.explain.excerpts import Excerpt
 from sociolect.codeswitch.explain.explainers import BoundaryRemovals, Explainer
@@ -23,8 +23,8 @@ from sociolect.codeswitch.explain.facts import FAMILIES
 from sociolect.codeswitch.explain.removal import switch_attributions
 from sociolect.codeswitch.report import (
     always_switch_f1,
-    families_table,
-    has_running_speech_scores,
+    feature_ablation_table,
+    has_all_boundary_scores,
     most_important_family,
     switch_summary,
     switch_tables,
@@ -33,7 +33,7 @@ from sociolect.corpora import Conversation
 from sociolect.corpora.quotations import UNTRANSCRIBED
 from sociolect.corpora.tables import read_output_table
 from sociolect.errors import printable
-from sociolect.prediction.explanation import Attribution, largest_first
+from sociolect.prediction.explanation import Attribution, sort_by_effect_size
 from sociolect.prediction.report import faithfulness_finding
 from sociolect.results.charts import Bar, Chart, bar_chart, curve_chart
 from sociolect.results.evidence import NO_INTERVAL_NOTE, DataDescription
@@ -82,7 +82,7 @@ def switch_page(folder: Path, about: DataDescription, scores: Mapping[str, float
     predicts_any_switch = any(row["predicted"] == "1" for row in predictions)
     switch_rate = float(labels.mean())
     overall = read_breakdown(folder).get("all")
-    ablations = read_families(folder)
+    ablations = read_feature_ablations(folder)
 
     tables: dict[str, list[Block]] = defaultdict(list)
     for table in switch_tables(scores, folder):
@@ -96,7 +96,7 @@ def switch_page(folder: Path, about: DataDescription, scores: Mapping[str, float
     return Page(
         title="Predicting a switch of language",
         about=about,
-        findings=list(_findings(scores, overall, ablations, predicts_any_switch)),
+        findings=list(_switch_finding_sentences(scores, overall, ablations, predicts_any_switch)),
         sections={
             "Scores": tables["scores"] + tables["baselines"],
             EXCERPTS_HEADING: [],
@@ -130,7 +130,7 @@ def _f1_chart(scores: Mapping[str, float], overall: KindScores | None, switch_ra
     return chart.with_key("A line is a 95% interval, where there is one.")
 
 
-def _findings(
+def _switch_finding_sentences(
     scores: Mapping[str, float],
     overall: KindScores | None,
     ablations: Mapping[str, Ablation],
@@ -156,7 +156,7 @@ def _findings(
         yield f"A baseline, trees on the conversation's history, has an F1 of {trees_f1:.3f}."
         if trees_f1 > scores["f1"]:
             yield "So the model loses to the trees here."
-    if has_running_speech_scores(scores):
+    if has_all_boundary_scores(scores):
         yield (
             f"On running speech, all {scores['every_examples']:,.0f} boundaries, its F1 is "
             f"{scores['every_f1']:.3f}. Switches are rarer there, so false alarms weigh more."
@@ -188,7 +188,7 @@ def _ablation_section(ablations: Mapping[str, Ablation]) -> list[Block]:
     )
     definitions = " ".join(f"{name.capitalize()}: {text}." for name, text in FAMILIES.items())
     note = f"Families overlap, so the others may make up for one that is removed. {definitions}"
-    return [chart, families_table(ablations), note]
+    return [chart, feature_ablation_table(ablations), note]
 
 
 def _precision_recall_chart(probabilities: Floats, labels: Floats) -> Chart:
@@ -244,13 +244,15 @@ def explained_excerpts(
         f"flip. {method}"
     )
     transcripts = {
-        excerpt.conversation.id: [_transcript(explainer, languages, excerpt)]
+        excerpt.conversation.id: [_shaded_transcript(explainer, languages, excerpt)]
         for excerpt in excerpts
     }
     return [introduction, Choice("Conversation", transcripts)]
 
 
-def _transcript(explainer: Explainer, languages: Sequence[str], excerpt: Excerpt) -> Transcript:
+def _shaded_transcript(
+    explainer: Explainer, languages: Sequence[str], excerpt: Excerpt
+) -> Transcript:
     """Build an excerpt's transcript, with each word shaded by the probability of a switch."""
     conversation = excerpt.conversation
     utterances = {utterance.number: utterance for utterance in conversation.utterances}
@@ -260,7 +262,7 @@ def _transcript(explainer: Explainer, languages: Sequence[str], excerpt: Excerpt
 
     words_by_utterance: dict[int, list[ShadedWord]] = defaultdict(list)
     quoted_numbers = []
-    all_removals = explainer.reasons(conversation, excerpt_boundaries)
+    all_removals = explainer.removal_effects(conversation, excerpt_boundaries)
     for boundary, removals in zip(excerpt_boundaries, all_removals, strict=True):
         attributions = _main_attributions(removals, explainer.threshold)
         quoted_numbers += [reason.utterance for reason in attributions if reason.utterance]
@@ -270,7 +272,7 @@ def _transcript(explainer: Explainer, languages: Sequence[str], excerpt: Excerpt
             probability=removals.probability,
             shade=bisect_right(shade_starts, removals.probability),
             switch=bool(boundary.switch),
-            reasons=[_displayed_reason(attribution) for attribution in attributions],
+            reasons=[_attribution_display_row(attribution) for attribution in attributions],
         )
         words_by_utterance[boundary.utterance].append(word)
 
@@ -329,12 +331,12 @@ def _main_attributions(removals: BoundaryRemovals, threshold: float) -> list[Att
     history_features = [attribution for attribution in attributions if attribution.family]
     phrases = [attribution for attribution in attributions if attribution.utterance]
     attributes = [attribution for attribution in attributions if attribution.attribute]
-    return largest_first(
+    return sort_by_effect_size(
         history_features[:_MAX_FACTS] + phrases[:_MAX_PHRASES] + attributes[:_MAX_ATTRIBUTES]
     )
 
 
-def _displayed_reason(attribution: Attribution) -> Reason:
+def _attribution_display_row(attribution: Attribution) -> Reason:
     """Convert one input's effect on a switch prediction into a row that the report displays.
 
     The row names the input's source: a line of the dialogue, a speaker's description, or the

@@ -7,7 +7,7 @@ from sociolect.codeswitch.evaluation.breakdown import (
     Ablation,
     KindScores,
     read_breakdown,
-    read_families,
+    read_feature_ablations,
 )
 from sociolect.prediction.report import faithfulness_table
 from sociolect.results.scores import find_score
@@ -33,9 +33,9 @@ def switch_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
     if breakdown:
         yield _baselines_table(breakdown["all"])
         yield breakdown_table(breakdown)
-    ablations = read_families(folder)
+    ablations = read_feature_ablations(folder)
     if ablations:
-        yield families_table(ablations)
+        yield feature_ablation_table(ablations)
     if scores.get("lil_examples"):
         yield faithfulness_table(scores, "boundaries")
 
@@ -46,11 +46,11 @@ def switch_summary(folder: Path, scores: Mapping[str, float]) -> Summary:
     overall = read_breakdown(folder).get("all")
     if overall:
         lines += _baseline_verdicts(overall)
-    if has_running_speech_scores(scores):
+    if has_all_boundary_scores(scores):
         lines.append(
             f"On running speech, where switches are rarer, its F1 is {scores['every_f1']:.3f}."
         )
-    family = most_important_family(read_families(folder))
+    family = most_important_family(read_feature_ablations(folder))
     if family:
         lines.append(f"Of the history, it rests most on {family}.")
     return Summary(_QUESTION, lines)
@@ -89,7 +89,7 @@ def _baseline_verdicts(overall: KindScores) -> Iterator[str]:
         yield f"It {verb} {name} (F1 {baseline.value:.3f}){caveat}."
 
 
-def has_running_speech_scores(scores: Mapping[str, float]) -> bool:
+def has_all_boundary_scores(scores: Mapping[str, float]) -> bool:
     """Return whether there are scores on all word boundaries, besides those on a sample."""
     return scores.get("every_examples", 0) > scores["examples"]
 
@@ -105,7 +105,7 @@ def _score_table(scores: Mapping[str, float]) -> Table:
     If those are a sample of the word boundaries, a second row has the scores on all of them.
     """
     prefixes = {"those scored": ""}
-    if has_running_speech_scores(scores):
+    if has_all_boundary_scores(scores):
         prefixes["running speech"] = "every_"
     main_scores = [find_score(key, "switch") for key in _MAIN_SCORES if key in scores]
     rows: list[list[Cell]] = []
@@ -163,7 +163,7 @@ def breakdown_table(breakdown: Mapping[str, KindScores]) -> Table:
     return Table("breakdown", title, columns, rows)
 
 
-def families_table(ablations: Mapping[str, Ablation]) -> Table:
+def feature_ablation_table(ablations: Mapping[str, Ablation]) -> Table:
     """Tabulate the drop in average precision when each family of history features is removed.
 
     A family is a group of related features of the conversation so far, such as recent switches or

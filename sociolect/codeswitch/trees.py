@@ -61,7 +61,7 @@ class Forest(nn.Module):
     start: Tensor
 
     def __init__(self, n_features: int, n_trees: int = DEFAULT_N_TREES) -> None:
-        """Allocate zeroed buffers for the trees' splits and leaves, which `grow` fills."""
+        """Allocate zeroed buffers for the trees' splits and leaves, which `fit_trees` fills."""
         super().__init__()
         n_protocols = len(PROTOCOLS)
         n_forks = _N_LEAVES - 1
@@ -96,7 +96,7 @@ class Forest(nn.Module):
                 sums_by_batch.append(sums.squeeze(1).T)
         return self.start + torch.cat(sums_by_batch)
 
-    def grow(
+    def fit_trees(
         self, boundaries: FeatureRows, seed: int, protocols: Sequence[str] = PROTOCOLS
     ) -> None:
         """Train the gradient-boosted trees on all the training word boundaries.
@@ -244,7 +244,7 @@ def predict_with_baseline_trees(
         logits: Tensor = forest(torch.from_numpy(rows.features))
         return logits[:, PROTOCOLS.index(protocol)]
 
-    forest.grow(_feature_rows(task, "train", reader), seed=0, protocols=[protocol])
+    forest.fit_trees(_feature_rows(task, "train", reader), seed=0, protocols=[protocol])
     val_rows = _feature_rows(task, "val", reader)
     calibration = Calibration.fit(
         predict_logits(val_rows),

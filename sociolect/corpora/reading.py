@@ -25,7 +25,12 @@ from sociolect.corpora.ids import with_checked_ids
 from sociolect.corpora.people import identify_people, with_local_speakers
 from sociolect.corpora.readers import FORMATS, NAMED_FORMATS
 from sociolect.corpora.readers.user_conversations import read_with_user_reader
-from sociolect.corpora.snapshots import CORPUS_SNAPSHOT_SUFFIX, Source, is_snapshot, source_name
+from sociolect.corpora.snapshots import (
+    CORPUS_SNAPSHOT_SUFFIX,
+    Source,
+    is_snapshot,
+    path_or_snapshot,
+)
 from sociolect.corpora.words import strip_punctuation
 from sociolect.errors import IN_MEMORY, SociolectError, format_tally
 from sociolect.packaged import locate
@@ -51,7 +56,7 @@ class CorpusSettings(ReadingOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.corpus = source_name(self.corpus, "corpus")
+        self.corpus = path_or_snapshot(self.corpus, "corpus")
         self.speakers = optional_source_name(self.speakers, "speakers")
         self.conversations = optional_source_name(self.conversations, "conversations")
         self.codes = optional_source_name(self.codes, "codes")
@@ -277,7 +282,7 @@ def _stream_transcripts(
         path = Path(IN_MEMORY, f"corpus-{CORPUS_SNAPSHOT_SUFFIX}")  # only for messages
         reader = partial(read_with_user_reader, lambda *_: corpus.conversations.values())
         return read_files(path, {path: reader}, reading)
-    path = resolve_source_path(source_name(corpus, "corpus"))
+    path = resolve_source_path(path_or_snapshot(corpus, "corpus"))
     files = corpus_files(path)
     if len(files) > 1:  # a single workbook may hold both the corpus and its tables
         resolved_tables = set(map(Path.resolve, table_paths))
@@ -290,7 +295,7 @@ def optional_source_name(table: Source | None, setting: str) -> str | None:
 
     `setting` is the option for which it was given, such as `speakers`.
     """
-    return None if table is None else source_name(table, setting)
+    return None if table is None else path_or_snapshot(table, setting)
 
 
 def source_stem(corpus: Source) -> str:

@@ -49,7 +49,7 @@ def is_in_memory_data(value: object) -> bool:
     return isinstance(value, tuple(classes))
 
 
-def source_name(source: Source, setting: str) -> str:
+def path_or_snapshot(source: Source, setting: str) -> str:
     """Return the path of a corpus or a table as text. Data in memory is saved to a file first.
 
     Args:

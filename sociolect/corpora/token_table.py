@@ -11,7 +11,7 @@ from sociolect.corpora.conversation import Conversation, Speaker
 from sociolect.corpora.files import UTF8, Reading
 from sociolect.corpora.privacy import AttributeCounter, warn_of_identifying_attributes
 from sociolect.corpora.reading import corpus_files, resolve_source_path
-from sociolect.corpora.snapshots import Source, source_name
+from sociolect.corpora.snapshots import Source, path_or_snapshot
 from sociolect.corpora.tables import (
     MissingColumnError,
     column_name,
@@ -79,7 +79,7 @@ def read_token_table(table: Source, speakers: Source | None, reading: Reading) -
                 f"--{option.replace('_', '-')} is for transcripts. With --outcome, the table has "
                 "all its codes in its own columns."
             )
-    path = resolve_source_path(source_name(table, "corpus"))
+    path = resolve_source_path(path_or_snapshot(table, "corpus"))
     if corpus_files(path) != [path]:
         raise SociolectError(f"{path} is a folder, and --outcome takes one table of tokens.")
     try:
@@ -100,7 +100,7 @@ def read_token_table(table: Source, speakers: Source | None, reading: Reading) -
     if speakers is None:
         return tokens
     return _with_speaker_table(
-        tokens, resolve_source_path(source_name(speakers, "speakers")), reading
+        tokens, resolve_source_path(path_or_snapshot(speakers, "speakers")), reading
     )
 
 

@@ -9,7 +9,7 @@ _PAIRS_PER_BATCH = 50_000
 _NO_ROW = -1
 
 
-def earlier_pairs(replies: Replies) -> Ints:
+def previous_pair_rows(replies: Replies) -> Ints:
     """For each post-reply pair, return the index of the pair whose reply is its post, or -1.
 
     Rows are matched by speaker and text, and not by position, so this works in a thread too.

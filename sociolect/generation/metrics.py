@@ -72,7 +72,7 @@ def bleu_and_length(counts: Floats, weights: Floats) -> dict[str, Floats]:
     }
 
 
-def distinct_share(replies: Sequence[Words], n: int) -> float:
+def distinct_ngram_ratio(replies: Sequence[Words], n: int) -> float:
     """Compute DIST-n: the share of all n-grams that are distinct. It falls as the text grows."""
     ngrams = [
         tuple(words[start : start + n]) for words in replies for start in range(len(words) - n + 1)

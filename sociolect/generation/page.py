@@ -61,14 +61,14 @@ def generator_page(folder: Path, about: DataDescription, scores: Mapping[str, fl
     if by_style:
         n_styles = len(by_style.styles)
         findings = [*reply_findings(scores, n_styles), *findings]
-        chart = _recognition_chart(scores, n_styles) or chart
+        chart = _style_accuracy_chart(scores, n_styles) or chart
         sections = {
             "Scores": _scores_section(tables, n_styles),
             "Strength": _strength_section(folder),
             "Pivots and lengths": [*_pivot_heat_maps(tables), _length_chart(by_style)],
         }
     caution = "The replies imitate one corpus. They are no evidence of how any group speaks."
-    examples = _example_posts(folder / PREDICTIONS_FILE)
+    examples = _example_posts_menu(folder / PREDICTIONS_FILE)
     sections["One post in each style"] = [Personal([caution, examples])]
     return Page(
         title="Generating replies in the styles found",
@@ -87,7 +87,7 @@ def _with_display_names(table: Table) -> Table:
     return table.relabelled(_DISPLAY_NAMES, table.columns[0])
 
 
-def _recognition_chart(scores: Mapping[str, float], n_styles: int) -> Chart | None:
+def _style_accuracy_chart(scores: Mapping[str, float], n_styles: int) -> Chart | None:
     """Draw a bar chart of a style classifier's accuracy on generated and on human replies.
 
     A last bar shows chance. Return None if `scores` has no accuracy.
@@ -196,7 +196,7 @@ def _strength_chart(by_style: ScoresByStyle) -> Chart:
     )
 
 
-def _example_posts(predictions_file: Path) -> Choice:
+def _example_posts_menu(predictions_file: Path) -> Choice:
     """Build a report's drop-down menu of example posts, each with its generated replies.
 
     The posts that were answered in the most styles are chosen.

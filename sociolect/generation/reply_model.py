@@ -58,7 +58,7 @@ class Example:
         """Return whether to generate a reply in every style, and not only in the human reply's."""
         return len(self.answer_in) > 1
 
-    def requests(self) -> Iterator[tuple[int, float | None]]:
+    def requested_styles_and_strengths(self) -> Iterator[tuple[int, float | None]]:
         """Yield the style label and style strength of each reply to generate for this post.
 
         Strength scales the style's effect on the logits: 0 is no style, and 1 is as trained. None
@@ -85,7 +85,7 @@ class Answer:
     strength: float | None = None
 
     @property
-    def factual(self) -> bool:
+    def is_in_human_style(self) -> bool:
         """Return whether the reply was generated in the same style as the human reply."""
         return self.style == self.example.style
 
@@ -149,13 +149,13 @@ class ReplyModel(nn.Module):
 
     def check_decoding(self, decoding: Decoding) -> None:
         """Raise if this model can't generate with these decoding settings."""
-        if decoding.strength != 1 and not self.has_strength:
+        if decoding.strength != 1 and not self.supports_style_strength:
             raise SociolectError(
                 f"strength is {decoding.strength}, but a model trained with model.style_dropout "
                 "at 0 has never replied without a style. Only 1 works."
             )
 
-    def describe(self) -> dict[str, Any]:
+    def checkpoint_config(self) -> dict[str, Any]:
         """Serialise the settings that rebuild this model to JSON types, for a checkpoint.
 
         They are all that the checkpoint needs besides the weights.
@@ -163,7 +163,7 @@ class ReplyModel(nn.Module):
         raise NotImplementedError
 
     @property
-    def has_strength(self) -> bool:
+    def supports_style_strength(self) -> bool:
         """Return whether generation can weaken or exaggerate the style, by scaling its effect.
 
         If not, the decoding setting `strength` must be 1.

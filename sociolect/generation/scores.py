@@ -17,7 +17,7 @@ from sociolect.generation.metrics import (
     BLEU_COUNT_COLUMNS,
     bleu_and_length,
     bleu_counts,
-    distinct_share,
+    distinct_ngram_ratio,
     expected_recall,
     pivot_scores,
     style_accuracy,
@@ -160,8 +160,8 @@ def score_replies(
 
     scores = {
         "bleu": bleu_scores["bleu"][0],
-        "dist_1": distinct_share(word_lists, 1),
-        "dist_2": distinct_share(word_lists, 2),
+        "dist_1": distinct_ngram_ratio(word_lists, 1),
+        "dist_2": distinct_ngram_ratio(word_lists, 2),
         "acc": accuracy(judge.classifier, range(n_styles)),
         "acc_2": accuracy(judge.speaker_classifier, judge.speaker_labels),
         "acc_second": accuracy(judge.second_classifier, range(n_styles)) if thorough else nan,

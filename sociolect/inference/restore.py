@@ -13,7 +13,7 @@ from sociolect.errors import SociolectError
 from sociolect.hardware import Hardware
 from sociolect.messages import quiet_libraries
 from sociolect.runs.checkpoints import read_checkpoint
-from sociolect.runs.recipes import BriefParser, config_errors
+from sociolect.runs.recipes import BriefParser, shorten_config_errors
 from sociolect.runs.saved import SavedModel
 from sociolect.runs.tasks import Task
 
@@ -29,11 +29,11 @@ def restore(saved: SavedModel, device: str = "cpu") -> tuple[LightningModule, Li
     The data module gets the checkpoint's state, but reads no corpus.
     """
     hardware = Hardware.for_inference(device)
-    checkpoint = read_checkpoint(saved.checkpoint) | saved.tuned_entries()
+    checkpoint = read_checkpoint(saved.checkpoint) | saved.values_tuned_on_validation()
     parser = BriefParser()
     parser.add_subclass_arguments(LightningModule, "model", fail_untyped=False)
     parser.add_subclass_arguments(LightningDataModule, "data", fail_untyped=False)
-    with config_errors():
+    with shorten_config_errors():
         settings = parser.parse_object(saved.settings())
         adopt_hyperparameters(settings.model, checkpoint)
         instances = parser.instantiate(settings)

@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 
 from sociolect.labels.items import Item
 from sociolect.labels.predictions import item_table
-from sociolect.labels.scores import label_scores, main_score_name
+from sociolect.labels.scores import label_metric_functions, main_score_name
 from sociolect.labels.task import LabelTask
 from sociolect.prediction.scores import PredictionTable
 from sociolect.prediction.windows import Windows
@@ -42,7 +42,7 @@ class Examples(NamedTuple):
         for item in self.items:
             yield _item_features(self.windows, item)
 
-    def table(self, predicted: ArrayLike, ranking: ArrayLike) -> PredictionTable:
+    def to_prediction_table(self, predicted: ArrayLike, ranking: ArrayLike) -> PredictionTable:
         """Put a baseline's predicted classes beside the true ones, in a table for scoring.
 
         `predicted` has a class name for each of `items`. `ranking` has a score for each, which is
@@ -79,11 +79,11 @@ def fit_baselines(
             margins = np.stack([-margins, margins], axis=1)
         first_class_column = np.argmax(svm.classes_ == task.classes.names[0])
         predicted = svm.classes_[margins.argmax(axis=1)]
-        return examples.table(predicted, ranking=margins[:, first_class_column])
+        return examples.to_prediction_table(predicted, ranking=margins[:, first_class_column])
 
     def validation_score(svm: LinearSVC) -> float:
         table = predict(svm, validation, validation_matrix)
-        scores = table.scores(label_scores(table))
+        scores = table.scores(label_metric_functions(table))
         return scores[main_score_name(scores)]
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -92,7 +92,9 @@ def fit_baselines(
     commonest_class, _ = Counter(labels).most_common(1)[0]
     n_scored = len(scored.items)
     return {
-        COMMONEST: scored.table([commonest_class] * n_scored, ranking=np.zeros(n_scored)),
+        COMMONEST: scored.to_prediction_table(
+            [commonest_class] * n_scored, ranking=np.zeros(n_scored)
+        ),
         LINEAR: predict(best_svm, scored, vectorizer.transform(scored.features())),
     }
 
@@ -107,7 +109,7 @@ def _item_features(windows: Windows, item: Item) -> Iterator[str]:
     For each utterance that the model reads, they give its tokens, its last token, and whether it
     has the item's speaker. Each feature starts with how many utterances back it is from.
     """
-    newest_first = reversed(windows.shown(item))
+    newest_first = reversed(windows.visible_words(item))
     for distance, (utterance, word_indices) in enumerate(newest_first):
         text = " ".join(utterance.words[word_indices.start : word_indices.stop])
         tokens = _TOKEN.findall(text.lower())

@@ -23,7 +23,7 @@ print(classify(example, truncation=True, max_length={max_tokens}))
 """
 
 
-def made_up_exchange(cuts: Cuts, allowed_values: AllowedValues) -> Conversation:
+def example_conversation(cuts: Cuts, allowed_values: AllowedValues) -> Conversation:
     """Invent a two-utterance conversation, as the example input in a model card.
 
     Its speakers have a value for each attribute that the model's prompts state. `cuts` has those
@@ -47,10 +47,10 @@ def made_up_exchange(cuts: Cuts, allowed_values: AllowedValues) -> Conversation:
     return Conversation("example", tuple(utterances), speakers)
 
 
-def pipeline_usage(windows: ItemWindows, classes: Classes, max_tokens: int) -> str:
+def pipeline_usage_section(windows: ItemWindows, classes: Classes, max_tokens: int) -> str:
     """Return the model card's section on calling the model with a transformers pipeline.
 
-    `windows` must hold the invented dialogue from `made_up_exchange`. Its last utterance is the
+    `windows` must hold the invented dialogue from `example_conversation`. Its last utterance is the
     example input.
     """
     answer = windows.conversations["example"].utterances[-1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from sociolect.errors import SociolectError
 from sociolect.labels.items import Classes, Item
-from sociolect.prediction.explanation import MAX_ROWS, Attribution, Explanation, largest_first
+from sociolect.prediction.explanation import MAX_ROWS, Attribution, Explanation, sort_by_effect_size
 from sociolect.prediction.removal import (
     LogitsFunction,
     PhraseAblation,
@@ -81,7 +81,7 @@ class LabelExplanation(Explanation):
             probabilities={
                 classes.names[index]: float(probabilities[index]) for index in likeliest
             },
-            grounds=largest_first(attributions),
+            grounds=sort_by_effect_size(attributions),
         )
 
     @property

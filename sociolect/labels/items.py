@@ -17,7 +17,7 @@ from sociolect.corpora.model_labels import is_prediction_annotation
 from sociolect.corpora.tables import cell_text
 from sociolect.corpora.word_table import WordTable
 from sociolect.errors import SociolectError, format_count, format_list
-from sociolect.variables.patterns import find_tokens, read_variants
+from sociolect.variables.patterns import find_tokens, parse_variants
 from sociolect.variables.tokens import VARIANT, collect_variable_tokens, exclusion_reasons
 
 log = logging.getLogger(__name__)
@@ -154,8 +154,8 @@ class Labels:
             tokens = collect_variable_tokens(word_table, annotations, variants, None, sheet_columns)
             for warning in tokens.warnings:
                 log.warning(warning)
-            variant_names = np.array(tokens.variants, object)[tokens.used[VARIANT]]
-            values = Series(variant_names, index=tokens.used["place"])
+            variant_names = np.array(tokens.variants, object)[tokens.included_rows[VARIANT]]
+            values = Series(variant_names, index=tokens.included_rows["place"])
             return cls(word_table, name, of_words=True, values=values, variants=tokens.variants)
 
         if name not in annotations.names:
@@ -169,7 +169,7 @@ class Labels:
         return cls(word_table, name, of_words, values, model_labelled_rows=model_labelled_rows)
 
     @classmethod
-    def to_predict(
+    def for_prediction(
         cls, word_table: WordTable, classes: Classes, variants: Sequence[str] | None
     ) -> Self:
         """Collect every utterance or word that a trained model could label, with any human label.
@@ -178,7 +178,7 @@ class Labels:
         forms of a linguistic variable, `variants` lists those, and only their tokens are collected.
         """
         if variants:
-            patterns = read_variants(variants)
+            patterns = parse_variants(variants)
             tokens = find_tokens(word_table, patterns)
             variant_names = [patterns[index].name for index in tokens[VARIANT]]
             values = Series(variant_names, index=tokens["place"], dtype=object)
@@ -208,7 +208,7 @@ class Labels:
             self, values=self.values.drop(list(self.model_labelled_rows)), model_labelled_rows=()
         )
 
-    def classes(self, min_count: int) -> Classes:
+    def build_classes(self, min_count: int) -> Classes:
         """Make a class of each value with at least `min_count` labels, and pool all the others."""
         counts = Counter(self.values)
         ordered_values = self.variants or sorted(counts, key=lambda value: (-counts[value], value))
@@ -235,7 +235,9 @@ class Labels:
             case_matters=len(caseless_values) < len(counts),
         )
 
-    def items(self, classes: Classes, conversations: Mapping[str, Conversation]) -> list[Item]:
+    def build_items(
+        self, classes: Classes, conversations: Mapping[str, Conversation]
+    ) -> list[Item]:
         """Return an `Item`, an utterance or word to classify, for each label, in spoken order.
 
         Args:

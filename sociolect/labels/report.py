@@ -55,7 +55,7 @@ def _score_title(key: str) -> str:
     return find_score(key, "label").title
 
 
-def _gap_cells(gap: ScoreDifference) -> list[Cell]:
+def _difference_cells(gap: ScoreDifference) -> list[Cell]:
     """Return a score difference's table cells: its value, 95% interval limits and p-value."""
     return [gap.value, gap.low, gap.high, p_value_cell(gap.p)]
 
@@ -89,7 +89,7 @@ def _baselines_table(results: LabelResults) -> Table:
         name="baselines",
         title=f"The model's lead in {score} over each baseline, with 95% intervals",
         columns=("baseline", "lead", "low", "high", "p"),
-        rows=[(PREDICTOR_NAMES[gain.name], *_gap_cells(gain)) for gain in results.gains],
+        rows=[(PREDICTOR_NAMES[gain.name], *_difference_cells(gain)) for gain in results.gains],
         notes=[note],
     )
 
@@ -116,7 +116,8 @@ def _attribute_table(results: LabelResults) -> Table:
     """Tabulate the drop in the main score when each speaker attribute is shuffled."""
     score = _score_title(results.headline)
     rows = [
-        (fall.name, *_gap_cells(fall), results.lil_tops.get(fall.name)) for fall in results.falls
+        (fall.name, *_difference_cells(fall), results.lil_tops.get(fall.name))
+        for fall in results.falls
     ]
     note = (
         f"{_UNIT_NOTE} Each person was given another person's value, and a sample of the labels "
@@ -140,8 +141,10 @@ def label_summary(results: LabelResults) -> Summary:
     lines = [f"The model's {_score_title(results.headline)} is {value}, where 1 is perfect."]
     lines += [_baseline_finding(results, gain) for gain in results.gains]
 
-    significant = [_attribute_name(fall) for fall in results.falls if _is_significant_gain(fall)]
-    suggestive = [_attribute_name(fall) for fall in results.falls if fall.low > 0]
+    significant = [
+        _quoted_attribute_name(fall) for fall in results.falls if _is_significant_gain(fall)
+    ]
+    suggestive = [_quoted_attribute_name(fall) for fall in results.falls if fall.low > 0]
     if significant:
         names = format_list(significant, _MAX_ATTRIBUTES_IN_SUMMARY)
         lines.append(f"Of the speakers' attributes, it relies on {names}.")
@@ -218,7 +221,7 @@ def _attribute_findings(results: LabelResults) -> Iterator[str]:
     for fall in results.falls:
         if isnan(fall.p):
             continue
-        name = _attribute_name(fall)
+        name = _quoted_attribute_name(fall)
         amount = _format_with_interval(fall)
         change = f"if its values are shuffled among people, the {title} falls by {amount}."
         if _is_significant_gain(fall):
@@ -234,7 +237,7 @@ def _attribute_findings(results: LabelResults) -> Iterator[str]:
         yield f"It gains nothing significant from {names}."
 
 
-def _attribute_name(fall: ScoreDifference) -> str:
+def _quoted_attribute_name(fall: ScoreDifference) -> str:
     """Return the quoted name of the speaker attribute whose shuffling gave a score difference."""
     return f"“{fall.name}”"
 

@@ -18,7 +18,7 @@ from sociolect.folders import read_json
 from sociolect.formats import LABEL_RESULTS, Stored
 from sociolect.labels.explanation import LabelExplanation
 from sociolect.labels.predictions import LabelPrediction, label_record, prediction_table
-from sociolect.labels.scores import label_scorer, label_scores, main_score_name
+from sociolect.labels.scores import label_metric_functions, label_scorer, main_score_name
 from sociolect.labels.task import LabelTask
 from sociolect.outputs import write_json
 from sociolect.prediction.agreement import ExplainedPrediction, rank_attributes
@@ -159,7 +159,7 @@ class LabelResults:
         """
         classes = task.classes
         model = prediction_table(predictions, classes, task.cluster)
-        main_score = monitor or main_score_name(label_scores(model))
+        main_score = monitor or main_score_name(label_metric_functions(model))
         scores = []
         for predictor, table in {**baselines, MODEL: model}.items():
             estimates = bootstrap(label_scorer(table), table.count(), shares=True)
@@ -167,7 +167,9 @@ class LabelResults:
                 row = PredictorScore(predictor, key, estimate.value, estimate.low, estimate.high)
                 scores.append(row)
         gains = {name: _score_differences(model, table) for name, table in baselines.items()}
-        falls = _corrected_gaps(_shuffling_differences(task, predictions, shuffled), main_score)
+        falls = _holm_corrected_differences(
+            _shuffling_differences(task, predictions, shuffled), main_score
+        )
         falls.sort(key=lambda fall: -np.nan_to_num(fall.value))
 
         pairs = list(zip(model.label.tolist(), model.predicted.tolist(), strict=True))
@@ -183,7 +185,7 @@ class LabelResults:
             unit=classes.unit,
             headline=main_score,
             scores=scores,
-            gains=_corrected_gaps(gains, main_score),
+            gains=_holm_corrected_differences(gains, main_score),
             classes=_scores_by_class(pairs, classes.names),
             confusion=confusion,
             groups=list(_scores_by_group(task, predictions)),
@@ -290,7 +292,7 @@ def _shuffling_differences(
     return differences
 
 
-def _corrected_gaps(
+def _holm_corrected_differences(
     differences: Mapping[str, Mapping[str, Estimate]], key: str
 ) -> list[ScoreDifference]:
     """Return each comparison's difference in the score `key`, with Holm-corrected p-values.

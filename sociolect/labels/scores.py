@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def label_scores(table: PredictionTable) -> dict[str, Score]:
+def label_metric_functions(table: PredictionTable) -> dict[str, Score]:
     """Return the metric functions for a table of predictions, by name.
 
     They are accuracy, macro F1 (`f1`) and weighted F1, and with two classes also AUC.
@@ -32,7 +32,7 @@ def label_scores(table: PredictionTable) -> dict[str, Score]:
 
 def label_scorer(table: PredictionTable) -> Scorer:
     """Return a function that computes accuracy, F1 and any AUC in a table's bootstrap resamples."""
-    return table.scorer(label_scores(table))
+    return table.scorer(label_metric_functions(table))
 
 
 def main_score_name(score_names: Collection[str]) -> str:

@@ -106,17 +106,17 @@ class RoleGroups(NamedTuple):
     sizes: Counter[str]
 
     @property
-    def n_labelled(self) -> int:
+    def n_labelled_groups(self) -> int:
         """Count the groups of speakers or conversations that have at least one labelled example."""
         return sum(size > 0 for size in self.sizes.values())
 
-    def can_fill(self, n_folds: int, max_share: float = 1) -> bool:
+    def can_fill_folds(self, n_folds: int, max_share: float = 1) -> bool:
         """Return whether each of `n_folds` folds can get a labelled group, with none too large.
 
         A group is a set of speakers or conversations that must stay in one fold. None may have more
         than the proportion `max_share` of all the labels.
         """
-        if self.n_labelled < n_folds:
+        if self.n_labelled_groups < n_folds:
             return False
         return max(self.sizes.values()) <= max_share * self.sizes.total()
 
@@ -143,7 +143,7 @@ def role_name(conversation: str, speaker: str) -> str:
     return f"{conversation}/{speaker}"
 
 
-def monologues(conversations: Mapping[str, Conversation]) -> dict[str, Conversation]:
+def conversations_by_speaker(conversations: Mapping[str, Conversation]) -> dict[str, Conversation]:
     """Return each speaker's utterances in each conversation as a conversation of their own.
 
     The keys are "conversation/speaker". A model's training data is recorded in this form, so that
@@ -151,7 +151,7 @@ def monologues(conversations: Mapping[str, Conversation]) -> dict[str, Conversat
     """
     by_role = {}
     for name, conversation in conversations.items():
-        for speaker in _speakers(conversation):
+        for speaker in _speaker_codes(conversation):
             utterances = tuple(
                 utterance for utterance in conversation.utterances if utterance.speaker == speaker
             )
@@ -168,7 +168,7 @@ def recognise_roles(
     in, and says which the model was trained on. Anyone may say "Oh.", so a role with few words
     matches only if most of its conversation does too.
     """
-    monologue_of = monologues(conversations)
+    monologue_of = conversations_by_speaker(conversations)
     matches = record.recognise(monologue_of)
     role_lengths = {}
     conversation_lengths: Counter[str] = Counter()
@@ -232,9 +232,13 @@ class RoleSplitter:
             used_roles = parts_by_name(self._given_split)
             label_counts = Counter({name: label_counts[name] for name in used_roles})
         self._label_counts = label_counts
-        self._by_both = self._group("person and conversation", by_person=True, by_conversation=True)
-        self._by_person = self._group("person", by_person=True, by_conversation=False)
-        self._by_conversation = self._group("conversation", by_person=False, by_conversation=True)
+        self._by_both = self._group_roles(
+            "person and conversation", by_person=True, by_conversation=True
+        )
+        self._by_person = self._group_roles("person", by_person=True, by_conversation=False)
+        self._by_conversation = self._group_roles(
+            "conversation", by_person=False, by_conversation=True
+        )
 
     def choose_groups(self, n_folds: int | None = None, hold_out_people: bool = True) -> RoleGroups:
         """Choose whether to split by person and conversation, by person, or by conversation.
@@ -247,12 +251,14 @@ class RoleSplitter:
         """
         if hold_out_people:
             n_preferred = max(n_folds or 0, MIN_GROUPS)
-            if self._by_both.can_fill(n_preferred, MAX_GROUP_SHARE):
+            if self._by_both.can_fill_folds(n_preferred, MAX_GROUP_SHARE):
                 return self._by_both
-            if self._by_person.can_fill(n_preferred, _MAX_PERSON_SHARE):
+            if self._by_person.can_fill_folds(n_preferred, _MAX_PERSON_SHARE):
                 return self._by_person
         n_needed = n_folds or len(PARTS)
-        if not self._by_conversation.can_fill(n_needed) and self._by_person.can_fill(n_needed):
+        if not self._by_conversation.can_fill_folds(n_needed) and self._by_person.can_fill_folds(
+            n_needed
+        ):
             return self._by_person
         return self._by_conversation
 
@@ -305,7 +311,7 @@ class RoleSplitter:
         if self._given_split and not fold:
             return self._use_given_split(self._given_split)
         previous_split = {} if has_another_fold else overlap.split
-        return _Proposal(self._assign_groups(previous_split), self._describe_method())
+        return _Proposal(self._assign_groups(previous_split), self._describe_split_method())
 
     def _split_for_scoring(
         self, record: TrainingCorpusRecord, scored_part: str, overlap: CorpusOverlap
@@ -331,7 +337,11 @@ class RoleSplitter:
             default_parts = dict.fromkeys(self._used_roles(), scored_part)
         models_parts = parts_by_name(overlap.split)
         part_of = {name: models_parts.get(name, part) for name, part in default_parts.items()}
-        method = self._describe_method() if is_models_corpus else "by what the model has met before"
+        method = (
+            self._describe_split_method()
+            if is_models_corpus
+            else "by what the model has met before"
+        )
         return _Proposal(names_by_part(part_of), method)
 
     def _use_given_split(self, given_split: Split) -> _Proposal:
@@ -361,16 +371,16 @@ class RoleSplitter:
         groups = self._groups_for_settings()
         part_of_group = previous_parts(groups.group_of, previous_split)
         n_needed = fold.count if fold else len(PARTS)
-        if groups.n_labelled < n_needed and not part_of_group:
+        if groups.n_labelled_groups < n_needed and not part_of_group:
             setting = "data.folds" if fold else "data.label"
             raise SociolectError(
                 f"{setting}: splitting takes {n_needed} different speakers or conversations that "
-                f"have labels, and the corpus has {groups.n_labelled}."
+                f"have labels, and the corpus has {groups.n_labelled_groups}."
             )
         new_group_sizes = {
             group: size for group, size in groups.sizes.items() if group not in part_of_group
         }
-        part_of_group |= (fold or _default_fold(groups.n_labelled)).assign(new_group_sizes)
+        part_of_group |= (fold or _default_fold(groups.n_labelled_groups)).assign(new_group_sizes)
         part_of = {name: part_of_group[groups.group_of[name]] for name in self._used_roles()}
         return names_by_part(part_of)
 
@@ -378,7 +388,7 @@ class RoleSplitter:
         fold = self._settings.fold
         return self.choose_groups(fold.count if fold else None, self._settings.hold_out_people)
 
-    def _describe_method(self) -> str:
+    def _describe_split_method(self) -> str:
         """Return a label for how the train/val/test split is made, such as "by person"."""
         if self._given_split and not self._settings.fold:
             return "by conversation"
@@ -402,12 +412,14 @@ class RoleSplitter:
             return None
         return {
             part: [
-                role_name(name, code) for name in names for code in _speakers(conversations[name])
+                role_name(name, code)
+                for name in names
+                for code in _speaker_codes(conversations[name])
             ]
             for part, names in split.items()
         }
 
-    def _group(self, basis: str, by_person: bool, by_conversation: bool) -> RoleGroups:
+    def _group_roles(self, basis: str, by_person: bool, by_conversation: bool) -> RoleGroups:
         """Group the roles (speakers in conversations) that share a person or a conversation.
 
         `by_person` and `by_conversation` say which of the two links count, and `basis` names that
@@ -422,7 +434,7 @@ class RoleSplitter:
             original = self._originals[name]
             # A bystander would join conversations that have nobody else in common.
             main_people = participants(conversation) if by_person and by_conversation else None
-            for speaker in _speakers(conversation):
+            for speaker in _speaker_codes(conversation):
                 member = role_name(name, speaker)
                 person = conversation.person(speaker)
                 linked_roles.add(member)
@@ -441,7 +453,7 @@ class RoleSplitter:
         return RoleGroups(basis, group_of, sizes)
 
 
-def _speakers(conversation: Conversation) -> Iterable[str]:
+def _speaker_codes(conversation: Conversation) -> Iterable[str]:
     """List the codes of those who speak in a conversation, in the order that they first do."""
     return dict.fromkeys(utterance.speaker for utterance in conversation.utterances)
 

@@ -13,7 +13,13 @@ from sociolect.corpora.duplicates import first_duplicate_ids
 from sociolect.corpora.files import PARTS
 from sociolect.errors import SociolectError, format_count, format_list
 from sociolect.labels.items import OTHER, Classes, Item
-from sociolect.labels.split import RoleSplitter, SplitSettings, TrainedModel, monologues, role_name
+from sociolect.labels.split import (
+    RoleSplitter,
+    SplitSettings,
+    TrainedModel,
+    conversations_by_speaker,
+    role_name,
+)
 from sociolect.results.evidence import (
     PART_NAMES,
     DataDescription,
@@ -101,25 +107,25 @@ class LabelTask:
         """Return the noun that messages use for a bootstrap cluster, such as "speaker"."""
         return _CLUSTER_NOUNS[self.clusters.basis]
 
-    def record(self, earlier: TrainingCorpusRecord) -> TrainingCorpusRecord:
+    def build_training_record(self, earlier: TrainingCorpusRecord) -> TrainingCorpusRecord:
         """Build a checkpoint's record of which speakers' utterances were in train, val and test.
 
         The training data in `earlier`, the record of a model being trained further, is kept too.
         """
         split = names_by_part(self.parts)
-        return TrainingCorpusRecord.of(monologues(self.conversations), split, earlier)
+        return TrainingCorpusRecord.of(conversations_by_speaker(self.conversations), split, earlier)
 
     @cached_property
-    def evidence(self) -> RowSources:
+    def row_sources(self) -> RowSources:
         """Return the speaker, conversation and data split of each labelled utterance or word.
 
         They are integer codes, in the order of `items`. Reports count them to say how much data a
         score rests on.
         """
         conversation_ids = [item.conversation for item in self.items]
-        people = _number_names(self._person(item) for item in self.items)
-        conversations = _number_names(conversation_ids)
-        originals = _number_names(self._originals[name] for name in conversation_ids)
+        people = _to_integer_codes(self._person(item) for item in self.items)
+        conversations = _to_integer_codes(conversation_ids)
+        originals = _to_integer_codes(self._originals[name] for name in conversation_ids)
         parts = np.array([PARTS.index(self.parts[_item_role(item)]) for item in self.items])
         row_noun = f"labelled {self.classes.unit}s"
         return RowSources(row_noun, {"speakers": people}, conversations, originals, parts)
@@ -127,15 +133,15 @@ class LabelTask:
     def rows(self, part: str) -> Ints:
         """Return the indices in `items`, the labelled examples, of the train, val or test split.
 
-        They index the rows of `self.evidence` too.
+        They index the rows of `self.row_sources` too.
         """
-        return np.flatnonzero(self.evidence.part == PARTS.index(part))
+        return np.flatnonzero(self.row_sources.part == PARTS.index(part))
 
     def warnings(self, part: str) -> list[str]:
         """List warnings about scores on `val` or `test`, such as few speakers or leaked data."""
         scored_items = self.items_in(part)
         training_items = self.items_in("train")
-        labels_per_person = self.evidence.rows_per_person(np.arange(len(self.items)), "speakers")
+        labels_per_person = self.row_sources.rows_per_person(np.arange(len(self.items)), "speakers")
         labels_per_cluster = Counter(map(self.cluster, scored_items))
         cluster_sizes = np.array(list(labels_per_cluster.values()), int)
         training_people = set(map(self._person, training_items))
@@ -143,7 +149,7 @@ class LabelTask:
         warnings = [
             *few_people_warnings("speakers", "labels", {"the corpus": labels_per_person}),
             *interval_warnings(cluster_sizes, part, self.unit),
-            *self.evidence.copy_warnings(),
+            *self.row_sources.copy_warnings(),
             *self.overlap_warnings,
             *speaker_overlap_warnings(training_people, scored_people, part),
         ]
@@ -159,7 +165,7 @@ class LabelTask:
             warnings.append(f"The model learnt from no example of these classes: {names}.")
         return warnings
 
-    def about(self, corpus: str, part: str) -> DataDescription:
+    def describe_data(self, corpus: str, part: str) -> DataDescription:
         """Describe the corpus, its classes and its split, for a report on `val` or `test`.
 
         `corpus` is the name to show, and `part` is the split that was scored.
@@ -179,7 +185,7 @@ class LabelTask:
             )
             figures["pooled values"] = len(pooled_counts)
             figures["pooled labels"] = pooled_counts.total()
-        about = self.evidence.about(corpus, summary, self.split_method, self.rows(part), part)
+        about = self.row_sources.about(corpus, summary, self.split_method, self.rows(part), part)
         return about._replace(figures={**about.figures, **figures})
 
     def _person(self, item: Item) -> str:
@@ -190,7 +196,7 @@ def _item_role(item: Item) -> str:
     return role_name(item.conversation, item.speaker)
 
 
-def _number_names(names: Iterable[str]) -> Ints:
+def _to_integer_codes(names: Iterable[str]) -> Ints:
     """Replace each name with a number, from 0 in the order of first appearance."""
     numbers: Ints
     numbers, _ = factorize(np.array(list(names), object))

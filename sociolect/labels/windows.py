@@ -60,20 +60,20 @@ class ItemWindows(Windows):
         """
         return self._prompter_without.get(boundary.omitted_attribute, self.prompter)
 
-    def shown(self, boundary: Point) -> list[tuple[Utterance, range]]:
+    def visible_words(self, boundary: Point) -> list[tuple[Utterance, range]]:
         """List the utterances that the model reads, each with the indices of the words read.
 
         `boundary` is the utterance or word to classify. Of each earlier utterance, only the last
         `context_words` are read.
         """
-        *earlier_utterances, items_utterance = super().shown(boundary)
+        *earlier_utterances, items_utterance = super().visible_words(boundary)
         shortened = [
             (utterance, word_indices[-self.context_words :])
             for utterance, word_indices in earlier_utterances
         ]
         return [*shortened, items_utterance]
 
-    def context_length(self, utterance_start: int, words_start: int) -> int:
+    def n_unpooled_characters(self, utterance_start: int, words_start: int) -> int:
         """Return how many leading characters of the dialogue to leave out of mean pooling.
 
         The earlier utterances are left out, because they could outweigh a short utterance being
@@ -83,7 +83,9 @@ class ItemWindows(Windows):
         """
         return words_start if self.as_text_pair else utterance_start
 
-    def names(self, conversation: str, speakers: Sequence[str]) -> dict[str, tuple[int, str]]:
+    def speaker_ranks_and_names(
+        self, conversation: str, speakers: Sequence[str]
+    ) -> dict[str, tuple[int, str]]:
         """Map each speaker's id to (rank by recency, the letter that names them in the input).
 
         `speakers` has the speaker of each utterance in the input, from the oldest. The latest to
@@ -141,8 +143,8 @@ class TextPairEncoder(WindowEncoder):
         return EncodedWindow(
             tokens=tokens,
             spans=_phrase_spans(window, encoding, second_text),
-            opening=second_text_start,
-            context=len(tokens) - second_text_start,
+            n_leading_tokens=second_text_start,
+            n_unpooled_tokens=len(tokens) - second_text_start,
             token_types=encoding["token_type_ids"],
         )
 

@@ -19,7 +19,7 @@ FilterValues = str | Sequence[str] | None
 """The value that a filter accepts, or several. None accepts every row."""
 
 
-def count_codes(word_table: TaggedWordTable, annotations: Annotations) -> DataFrame:
+def count_annotation_values(word_table: TaggedWordTable, annotations: Annotations) -> DataFrame:
     """Count the switches, stretches, utterances and people with each value of each user code.
 
     A code is a column of the user's own annotations, and a stretch is a run of words outside its

@@ -16,7 +16,7 @@ from sociolect.corpora.snapshots import Source
 from sociolect.corpora.word_table import build_role_attributes
 from sociolect.errors import SociolectError, format_count, format_list, plural
 from sociolect.messages import show_sociolect_logs
-from sociolect.mixing.codes import count_codes
+from sociolect.mixing.codes import count_annotation_values
 from sociolect.mixing.communities import Communities, by_distinct_name
 from sociolect.mixing.concordance import list_switches
 from sociolect.mixing.coverage import choose_languages, corpus_notes, corpus_warnings
@@ -289,7 +289,7 @@ class _PreparedCorpus:
             shared_words=count_word_types(word_table, word_table.shared_word_indices()),
             mixed_words=list_mixed_words(word_table, annotations),
             parts_of_speech=count_parts_of_speech(word_table, annotations),
-            codes=count_codes(word_table, annotations),
+            codes=count_annotation_values(word_table, annotations),
             utterances=utterances,
             chosen=self._selection.filter_tables(tables) if self._where else {},
             where=None if word_table.is_selected.all() else self._where,

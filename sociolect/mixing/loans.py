@@ -8,7 +8,7 @@ from sociolect.corpora import Reading
 from sociolect.corpora.files import UTF8, read_lines, suffix
 from sociolect.corpora.languages import language_tag, match_language
 from sociolect.corpora.reading import resolve_source_path
-from sociolect.corpora.snapshots import Source, source_name
+from sociolect.corpora.snapshots import Source, path_or_snapshot
 from sociolect.corpora.tables import read_table, unescape_formula
 from sociolect.corpora.words import split_words, strip_token
 from sociolect.errors import SociolectError, format_count, format_list
@@ -104,7 +104,7 @@ def _read_loans(loans: Loans, encoding: str) -> list[_Loan]:
     """Read a user's loanwords from a list, a text file, or a table such as insertions.csv."""
     if isinstance(loans, list | tuple | set):
         return [_Loan(str(word)) for word in loans]
-    path = resolve_source_path(source_name(loans, "loans"))
+    path = resolve_source_path(path_or_snapshot(loans, "loans"))
     if suffix(path) == ".txt":
         return [_Loan(word) for line in read_lines(path, encoding) for word in split_words(line)]
     rows = read_table(path, ["word"], Reading(encoding=encoding))

@@ -128,7 +128,7 @@ def shared_examples(models: Sequence[ModelExplanations]) -> list[Place]:
     return sorted(set.intersection(*examples_by_model))
 
 
-def contested_examples(
+def examples_helped_by_prompts(
     prompted: Sequence[ModelExplanations], baselines: Sequence[ModelExplanations]
 ) -> list[Place]:
     """List the examples that most `prompted` models get right, and most `baselines` get wrong.
@@ -196,7 +196,7 @@ def agreement_test(
     example_counts = np.zeros(side_sizes.shape)
     places = shared_examples(models)
     for example_index in rng.permutation(len(places))[:_MAX_TESTED_EXAMPLES]:
-        has_group = _group_indicators(models, places[example_index], size)
+        has_group = _phrase_set_indicators(models, places[example_index], size)
         models_per_group = sides @ has_group  # (2, assignments, groups)
         top_counts = np.partition(models_per_group, -_N_TOP_GROUPS)[..., -_N_TOP_GROUPS:]
         n_top_groups = (top_counts > 0).sum(axis=-1)
@@ -215,7 +215,7 @@ def agreement_test(
     return float(observed_lead - leads.mean()), min(p_value, 1)
 
 
-def _group_indicators(
+def _phrase_set_indicators(
     models: Sequence[ModelExplanations], place: Place, size: int
 ) -> NDArray[np.float32]:
     """Return a 0/1 matrix, (models, phrase sets), of which sets each model finds influential.
@@ -242,7 +242,7 @@ def _phrase_starts(explanation: ExplainedPrediction) -> list[tuple[int, int]]:
     return [influence.start for influence in explanation.influences]
 
 
-def agreements(
+def agreement_by_set_size(
     models: Sequence[ModelExplanations], examples: Sequence[Place]
 ) -> dict[str, dict[str, float]]:
     """Measure how far models agree on the influential phrases, in sets of one, two and three.

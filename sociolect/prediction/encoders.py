@@ -71,7 +71,7 @@ def load_encoder(
     return encoder, tokenizer
 
 
-def describe_encoder(
+def serialise_encoder(
     encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase
 ) -> dict[str, Any]:
     """Serialise an encoder's config and tokenizer, without its weights, for a checkpoint.
@@ -93,7 +93,7 @@ def describe_encoder(
 def restore_encoder(
     description: Mapping[str, Any],
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    """Rebuild an encoder, with random weights, and its tokenizer from `describe_encoder`."""
+    """Rebuild an encoder, with random weights, and its tokenizer from `serialise_encoder`."""
     config = AutoConfig.for_model(**json.loads(description["config"]))
     encoder = _random_encoder(config)
     _prepare_for_training(encoder)
@@ -101,7 +101,7 @@ def restore_encoder(
 
 
 def restore_tokenizer(description: Mapping[str, Any], **options: Any) -> PreTrainedTokenizerBase:
-    """Rebuild only the tokenizer from `describe_encoder`, with any other options of its class."""
+    """Rebuild only the tokenizer from `serialise_encoder`, with any other options of its class."""
     return PreTrainedTokenizerFast(
         tokenizer_object=Tokenizer.from_str(description["tokenizer"]),
         model_max_length=description["max_tokens"],
@@ -115,7 +115,7 @@ def reads_token_types(config: PreTrainedConfig) -> bool:
     return getattr(config, "type_vocab_size", 0) > 1
 
 
-def identity_pooler(encoder: PreTrainedModel) -> dict[str, torch.Tensor]:
+def identity_pooler_weights(encoder: PreTrainedModel) -> dict[str, torch.Tensor]:
     """Return state-dict entries that make an encoder's pooler layer an identity before its tanh.
 
     The pooler is removed for training. On loading an export, `AutoModel` would otherwise fill it

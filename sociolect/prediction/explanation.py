@@ -75,7 +75,7 @@ class Attribution(NamedTuple):
     family: str | None = None
 
 
-def largest_first(attributions: Iterable[Attribution]) -> list[Attribution]:
+def sort_by_effect_size(attributions: Iterable[Attribution]) -> list[Attribution]:
     """Sort inputs' effects on a predicted probability by absolute size, from the largest."""
     return sorted(attributions, key=lambda attribution: -abs(attribution.adds))
 

@@ -28,7 +28,7 @@ class Logits(NamedTuple):
     full: Tensor
     ablated: Tensor
 
-    def probabilities(self) -> tuple[Tensor, Tensor]:
+    def switch_probabilities(self) -> tuple[Tensor, Tensor]:
         """Return the probability of a code-switch, for the whole input and without each phrase.
 
         The shapes are (batch,) and (batch, phrases).

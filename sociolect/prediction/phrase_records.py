@@ -25,7 +25,9 @@ def top_phrases(
     """
     top = []
     counts: Counter[str] = Counter()
-    for phrase, relevance in sorted(zip(phrases, relevances, strict=False), key=_rank):
+    for phrase, relevance in sorted(
+        zip(phrases, relevances, strict=False), key=_influence_sort_key
+    ):
         passage = "prompt" if phrase.attribute else "dialogue"
         counts[passage] += 1
         if counts[passage] <= TOP_PHRASES:
@@ -33,7 +35,7 @@ def top_phrases(
     return top
 
 
-def _rank(scored_phrase: tuple[Phrase, float]) -> tuple[bool, float]:
+def _influence_sort_key(scored_phrase: tuple[Phrase, float]) -> tuple[bool, float]:
     """Return the sort key of a (phrase, relevance) pair, to put the most influential first.
 
     Phrases whose removal flips the prediction, which have a negative relevance, come first. Then

@@ -67,7 +67,7 @@ class Attribute:
                 'Put such a code in quotes, as "yes".'
             )
 
-    def value(self, raw: str | None, cuts: Sequence[float] = ()) -> str | None:
+    def wording_of(self, raw: str | None, cuts: Sequence[float] = ()) -> str | None:
         """Return the wording of a speaker's `raw` attribute value, or None if it is missing.
 
         `cuts` are the cut points that put a numeric value into one of the named `groups`.
@@ -79,8 +79,8 @@ class Attribute:
             number = _parse_number(raw)
             if number is not None:
                 group = self.groups[bisect_left(cuts, number)]
-                return look_up(self.values, group)
-        return look_up(self.values, raw)
+                return look_up_wording(self.values, group)
+        return look_up_wording(self.values, raw)
 
 
 DEFAULT_WORDING = {
@@ -98,7 +98,7 @@ DEFAULT_WORDING = {
 }
 
 
-def look_up(words: Mapping[str, str | None], value: str) -> str | None:
+def look_up_wording(words: Mapping[str, str | None], value: str) -> str | None:
     """Return the wording that `words` gives an attribute value, ignoring letter case.
 
     A value that isn't listed is returned as it is. None means that it codes a missing value.
@@ -144,7 +144,7 @@ def fit_attributes(
         cells = [
             speaker.attributes[name]
             for speaker in training
-            if attribute.value(speaker.attributes.get(name))
+            if attribute.wording_of(speaker.attributes.get(name))
         ]
         numbers = [number for number in map(_parse_number, cells) if number is not None]
         if not cells and name != ORDER:
@@ -162,7 +162,7 @@ def fit_attributes(
     return cuts
 
 
-def impersonal_attributes(conversations: Iterable[Conversation]) -> set[str]:
+def conversation_level_attributes(conversations: Iterable[Conversation]) -> set[str]:
     """Find the speaker attributes that describe a conversation, such as an episode's number.
 
     They are those that the conversation itself has too, and those that change between conversations
@@ -284,25 +284,25 @@ class Prompter:
 
         The keys of `speakers` are their speaking order, from 0.
         """
-        subjects = {rank: self._subject(speakers[rank]) for rank in sorted(speakers)}
+        subjects = {rank: self._as_subject(speakers[rank]) for rank in sorted(speakers)}
         writers = {
-            "list": self._list_form,
-            "sentence": self._sentence_form,
-            "partner": self._partner_form,
+            "list": self._write_list_form,
+            "sentence": self._write_sentence_form,
+            "partner": self._write_partner_form,
         }
         write_sentences = writers[self.form]
         return _to_passage(write_sentences(subjects))
 
-    def _subject(self, speaker: Speaker) -> _Subject:
+    def _as_subject(self, speaker: Speaker) -> _Subject:
         """Return a speaker as a sentence's subject, with the wording of each known attribute."""
         values = {}
         for name, attribute in self.wording.items():
-            value = attribute.value(speaker.attributes.get(name), self.cuts[name])
+            value = attribute.wording_of(speaker.attributes.get(name), self.cuts[name])
             if value:
                 values[name] = value
         return _Subject(speaker.id, values)
 
-    def _list_form(self, subjects: Mapping[int, _Subject]) -> list[list[_Piece]]:
+    def _write_list_form(self, subjects: Mapping[int, _Subject]) -> list[list[_Piece]]:
         """Describe each speaker in one sentence that lists their attributes between commas.
 
         The keys of `subjects` are the speaking order. Each sentence is a list of text fragments.
@@ -310,14 +310,14 @@ class Prompter:
         sentences = []
         for rank, subject in subjects.items():
             descriptions = self._order_phrase(subject, rank, _ORDER_IN_LIST)
-            descriptions += self._phrases(subject, _IDENTITY_ROLES)
+            descriptions += self._attribute_phrases(subject, _IDENTITY_ROLES)
             opening = f"{subject.name} is " if descriptions else f"{subject.name} "
-            items = descriptions + self._clauses(subject)
+            items = descriptions + self._attribute_clauses(subject)
             if items:
                 sentences.append([_Piece(opening), *_join(items, ", ")])
         return sentences
 
-    def _sentence_form(self, subjects: Mapping[int, _Subject]) -> list[list[_Piece]]:
+    def _write_sentence_form(self, subjects: Mapping[int, _Subject]) -> list[list[_Piece]]:
         """Describe each speaker in prose, and return each sentence as a list of text fragments.
 
         A speaker has up to three sentences: who they are ("A is a young woman from Wales"), any
@@ -327,12 +327,12 @@ class Prompter:
         for rank, subject in subjects.items():
             gender = subject.values.get("gender", "")
             pronoun = _PRONOUNS.get(gender, subject.name)
-            sentences.append(_with_subject(subject, self._identity(subject)))
-            sentences.append(_join(self._clauses(subject, pronoun), ", and "))
+            sentences.append(_with_subject(subject, self._identity_predicate(subject)))
+            sentences.append(_join(self._attribute_clauses(subject, pronoun), ", and "))
             sentences.append(self._order_phrase(subject, rank, _ORDER_IN_PROSE))
         return sentences
 
-    def _partner_form(self, subjects: Mapping[int, _Subject]) -> list[list[_Piece]]:
+    def _write_partner_form(self, subjects: Mapping[int, _Subject]) -> list[list[_Piece]]:
         """Describe in prose what all the speakers share, how each differs, and who speaks first.
 
         The keys of `subjects` are the speaking order. Each sentence is a list of text fragments.
@@ -340,11 +340,11 @@ class Prompter:
         shared_values = _shared_values(list(subjects.values()))
         group_name = ", ".join(subject.name for subject in subjects.values())
         group = _Subject(group_name, shared_values, plural=True)
-        group_identity = self._identity(group)
+        group_identity = self._identity_predicate(group)
         pronoun = "they" if group_identity else f"{group.name} all"
         sentences = [
             _with_subject(group, group_identity),
-            _join(self._clauses(group, pronoun), ", and "),
+            _join(self._attribute_clauses(group, pronoun), ", and "),
         ]
 
         for subject in subjects.values():
@@ -352,8 +352,8 @@ class Prompter:
                 name: value for name, value in subject.values.items() if name not in shared_values
             }
             individual = subject._replace(values=unshared_values)
-            predicate = self._identity(individual)
-            clauses = self._clauses(individual)
+            predicate = self._identity_predicate(individual)
+            clauses = self._attribute_clauses(individual)
             if predicate and clauses:
                 predicate.append(_Piece(" and "))
             predicate += _join(clauses, " and ")
@@ -366,14 +366,14 @@ class Prompter:
             sentences.append(self._order_phrase(subjects[rank], rank, _ORDER_IN_PROSE))
         return sentences
 
-    def _identity(self, subject: _Subject) -> list[_Piece]:
+    def _identity_predicate(self, subject: _Subject) -> list[_Piece]:
         """Word who a speaker is, as the text fragments of "is a young woman from Wales"."""
-        pieces = self._phrases(subject, _IDENTITY_ROLES)
+        pieces = self._attribute_phrases(subject, _IDENTITY_ROLES)
         if not pieces:
             return []
         if subject.plural:
             verb = "are all "
-        elif self._phrases(subject, ["noun"]):
+        elif self._attribute_phrases(subject, ["noun"]):
             starts_with_vowel = pieces[0].text.lower().startswith(_VOWELS)
             verb = "is an " if starts_with_vowel else "is a "
         else:
@@ -392,11 +392,13 @@ class Prompter:
         text = template.format(ordinal=ordinal, name=subject.name)
         return [_Piece(text, attribute=ORDER, speaker=subject.name)]
 
-    def _clauses(self, subject: _Subject, pronoun: str = "") -> list[_Piece]:
+    def _attribute_clauses(self, subject: _Subject, pronoun: str = "") -> list[_Piece]:
         """Word a speaker's attributes that each take a clause, as in "she has job teacher"."""
-        return self._phrases(subject, ["clause"], pronoun)
+        return self._attribute_phrases(subject, ["clause"], pronoun)
 
-    def _phrases(self, subject: _Subject, roles: Sequence[str], pronoun: str = "") -> list[_Piece]:
+    def _attribute_phrases(
+        self, subject: _Subject, roles: Sequence[str], pronoun: str = ""
+    ) -> list[_Piece]:
         """Word a speaker's attributes that fill the given grammatical roles, in the roles' order.
 
         A role is `adjective`, `noun`, `modifier` or `clause`.
@@ -422,7 +424,7 @@ class Prompter:
         else:
             template = "{value}"
         if self.form != "list":
-            prose_value = look_up(attribute.prose_values, value)
+            prose_value = look_up_wording(attribute.prose_values, value)
             if prose_value != value:
                 # It joins the template, because it may hold a slot such as {woman|women}.
                 template = template.replace("{value}", prose_value or "")

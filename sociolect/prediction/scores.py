@@ -169,11 +169,11 @@ class PredictionTable:
         Each result is (bins, resamples), from the lowest probability. `copies` says how often each
         bootstrap resample draws each cluster of rows.
         """
-        positives, negatives = self._level_counts
+        positives, negatives = self._probability_bin_counts
         return positives @ copies.T, negatives @ copies.T
 
     @cached_property
-    def _level_counts(self) -> tuple[csr_array, csr_array]:
+    def _probability_bin_counts(self) -> tuple[csr_array, csr_array]:
         """Count the positive and the negative rows by probability bin and bootstrap cluster.
 
         Each result is (bins, clusters). Each distinct probability of a positive row is a bin, and

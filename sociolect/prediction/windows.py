@@ -129,14 +129,14 @@ class Windows:
 
     def __getitem__(self, boundary: PointT) -> Window[PointT]:
         conversation_id, _, _ = boundary.place
-        shown = self.shown(boundary)
+        shown = self.visible_words(boundary)
         speaker_codes = [utterance.speaker for utterance, _ in shown]
-        names = self.names(conversation_id, speaker_codes)
-        prompt = self._prompt(self.prompter_for(boundary), conversation_id, names)
-        dialogue = self._dialogue(shown, names)
+        names = self.speaker_ranks_and_names(conversation_id, speaker_codes)
+        prompt = self._cached_prompt(self.prompter_for(boundary), conversation_id, names)
+        dialogue = self._build_dialogue(shown, names)
         return Window(boundary, prompt, dialogue)
 
-    def shown(self, boundary: Point) -> list[tuple[Utterance, range]]:
+    def visible_words(self, boundary: Point) -> list[tuple[Utterance, range]]:
         """List the utterances that the model reads before a point, each with its words' indices.
 
         `boundary` is the point of prediction. The oldest utterance comes first, and the indices are
@@ -161,7 +161,9 @@ class Windows:
                 break
         return newest_first[::-1]
 
-    def names(self, conversation: str, speakers: Sequence[str]) -> dict[str, tuple[int, str]]:
+    def speaker_ranks_and_names(
+        self, conversation: str, speakers: Sequence[str]
+    ) -> dict[str, tuple[int, str]]:
         """Map each speaker id to (rank by first turn, name in the model's input).
 
         Ranks count from 0, over the whole conversation. Here the name is the id itself. A subclass
@@ -177,7 +179,7 @@ class Windows:
         """
         return self.prompter
 
-    def context_length(self, utterance_start: int, words_start: int) -> int:
+    def n_unpooled_characters(self, utterance_start: int, words_start: int) -> int:
         """Return how many of the dialogue's first characters to leave out of mean pooling.
 
         A code-switch depends on the whole input, so by default there are none.
@@ -188,7 +190,7 @@ class Windows:
         """
         return 0
 
-    def _prompt(
+    def _cached_prompt(
         self, prompter: Prompter | None, conversation_id: str, names: Mapping[str, tuple[int, str]]
     ) -> Passage:
         """Write and cache the text that describes one input's speakers to the model.
@@ -204,7 +206,7 @@ class Windows:
             self._prompt_cache[key] = _write_prompt(prompter, conversation, names)
         return self._prompt_cache[key]
 
-    def _dialogue(
+    def _build_dialogue(
         self, shown: Sequence[tuple[Utterance, range]], names: Mapping[str, tuple[int, str]]
     ) -> Passage:
         """Join utterances into the dialogue text that the model reads, and locate its phrases.
@@ -227,7 +229,7 @@ class Windows:
             elif previous_speaker:
                 marker = END_OF_UTTERANCE if utterance.speaker == previous_speaker else END_OF_TURN
                 text += f"{marker} "
-            context = self.context_length(utterance_start, words_start=len(text))
+            context = self.n_unpooled_characters(utterance_start, words_start=len(text))
             phrases += _dialogue_phrases(utterance, word_indices, offset=len(text))
             text += " ".join(utterance.words[word_indices.start : word_indices.stop])
             previous_speaker = utterance.speaker
@@ -294,15 +296,16 @@ class EncodedWindow(NamedTuple):
     Attributes:
         spans: For each phrase that truncation left whole, the index of its first token and the
             index after its last.
-        opening: How many tokens come before the dialogue, or before the second text of a pair.
-        context: How many tokens after those are left out of mean pooling.
+        n_leading_tokens: How many tokens come before the dialogue, or before the second text of a
+            pair.
+        n_unpooled_tokens: How many tokens after those are left out of mean pooling.
         token_types: For a pair of texts, which of the two each token is in.
     """
 
     tokens: list[int]
     spans: dict[Phrase, tuple[int, int]]
-    opening: int = 0
-    context: int = 0
+    n_leading_tokens: int = 0
+    n_unpooled_tokens: int = 0
     token_types: Sequence[int] = ()
 
 
@@ -376,8 +379,8 @@ class WindowEncoder:
         return EncodedWindow(
             tokens=opening_tokens + dialogue.tokens + self.end,
             spans=prompt.spans | dialogue.spans,
-            opening=len(opening_tokens),
-            context=dialogue.context,
+            n_leading_tokens=len(opening_tokens),
+            n_unpooled_tokens=dialogue.n_unpooled_tokens,
         )
 
     def count_tokens(self, windows: Sequence[Window]) -> list[int]:
@@ -405,8 +408,10 @@ class WindowEncoder:
 
         # These three are (batch, 1), so comparing one with the indices gives (batch, tokens).
         lengths = torch.tensor([[len(row.tokens)] for row in rows])
-        dialogue_starts = torch.tensor([[row.opening] for row in rows])
-        context_stops = torch.tensor([[row.opening + row.context] for row in rows])
+        dialogue_starts = torch.tensor([[row.n_leading_tokens] for row in rows])
+        context_stops = torch.tensor(
+            [[row.n_leading_tokens + row.n_unpooled_tokens] for row in rows]
+        )
         mask = token_indices < lengths
         in_dialogue = token_indices >= dialogue_starts
         in_context = in_dialogue & (token_indices < context_stops)
@@ -489,7 +494,7 @@ class WindowEncoder:
 
         n_context_tokens = bisect_left(character_starts, passage.context)
         n_context_kept = max(0, n_context_tokens - n_dropped)
-        return EncodedWindow(tokens[n_dropped:], spans, context=n_context_kept)
+        return EncodedWindow(tokens[n_dropped:], spans, n_unpooled_tokens=n_context_kept)
 
 
 def _special_token(token_id: int | None, fallback_id: int | None) -> list[int]:

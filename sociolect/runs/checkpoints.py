@@ -40,7 +40,7 @@ class LibraryWeights(NamedTuple):
     added: Mapping[str, torch.Tensor] = {}
 
 
-def describe_origin(model: object, data: object) -> Checkpoint:
+def task_and_settings_entries(model: object, data: object) -> Checkpoint:
     """Return checkpoint entries that record a model's task, and how it and its data were set up.
 
     `data` is the DataModule. With these entries, a checkpoint can be opened without its run folder

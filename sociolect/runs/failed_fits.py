@@ -10,7 +10,7 @@ FAILED_FIT = (
 )
 
 
-def has_failed(fit_scores: Mapping[str, float | None]) -> bool:
+def failed_to_beat_majority(fit_scores: Mapping[str, float | None]) -> bool:
     """Return whether a trained classifier failed to beat always guessing the majority class.
 
     It failed if the p-value `majority_p` among its best validation scores isn't significant. A text

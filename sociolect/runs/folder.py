@@ -87,7 +87,7 @@ class RunFolder:
         if not (folder / FACTS_FILE).is_file():
             return None
         run = cls(folder)
-        run.facts()  # raises an error if the format is newer than this release
+        run.metadata()  # raises an error if the format is newer than this release
         add_snapshots(folder)
         return run
 
@@ -133,7 +133,7 @@ class RunFolder:
         """Return the folder with the output files of `command`, which is `validate` or `test`."""
         return self.folder / "validate" if command == "validate" else self.folder
 
-    def facts(self) -> dict[str, Any]:
+    def metadata(self) -> dict[str, Any]:
         """Read the fit's task, its seed, its data's fingerprint and the libraries' versions."""
         path = self.folder / FACTS_FILE
         return RUN.up_to_date(read_json(path), path)
@@ -141,10 +141,10 @@ class RunFolder:
     @property
     def task(self) -> Task:
         """The run's `Task`: the kind of model that was trained, such as a switch predictor."""
-        return TASKS.get(self.facts().get("task"), CUSTOM_TASK)
+        return TASKS.get(self.metadata().get("task"), CUSTOM_TASK)
 
     @property
-    def latest_evaluation(self) -> str | None:
+    def latest_evaluation_command(self) -> str | None:
         """`test` if the run has been tested, or else `validate` if it has been validated."""
         metrics = self.metrics()
         for command in ("test", "validate"):
@@ -157,7 +157,7 @@ class RunFolder:
 
         If none was saved, return one that names only the corpus and the split that was scored.
         """
-        command = self.latest_evaluation
+        command = self.latest_evaluation_command
         settings_file = self.config
         text = ""
         if command:
@@ -271,7 +271,7 @@ class RunFolder:
         """Whether the run is in a `seed_N` folder, as in a study (a multi-seed experiment)."""
         return self.folder.parent.match("seed_*")
 
-    def other_seeds(self) -> list["RunFolder"]:
+    def runs_with_other_seeds(self) -> list["RunFolder"]:
         """Return the other runs of this run's experiment that differ from it only in their seed."""
         if not self.is_in_a_study:
             return []

@@ -36,13 +36,13 @@ def _main_settings(run: RunFolder) -> dict[str, object]:
                 settings[name] = value
     for name in ("max_epochs", "max_steps"):
         settings[name] = config.get("trainer", {}).get(name)
-    settings["seed"] = run.facts().get("seed")
+    settings["seed"] = run.metadata().get("seed")
     return settings
 
 
-def run_software(run: RunFolder) -> str:
+def describe_run_software(run: RunFolder) -> str:
     """Return text for a methods section on a run's software versions, and the work to cite."""
-    versions = run.facts().get("versions", {})
+    versions = run.metadata().get("versions", {})
     reported = {name: versions[name] for name in _REPORTED_PACKAGES if name in versions}
     papers = [run.task.paper] if run.task.paper else []
     return software_sentences(reported, *papers)

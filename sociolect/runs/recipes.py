@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from jsonargparse import ArgumentParser, Namespace
 from omegaconf.errors import OmegaConfBaseException
 
-from sociolect.corpora.snapshots import is_in_memory_data, source_name
+from sociolect.corpora.snapshots import is_in_memory_data, path_or_snapshot
 from sociolect.errors import SociolectError
 from sociolect.folders import read_yaml
 from sociolect.packaged import locate
@@ -52,7 +52,7 @@ def find_config(name: str | Path) -> Path:
     return path
 
 
-def read_extended(path: Path, as_text: bool = False) -> list[Settings]:
+def read_config_and_bases(path: Path, as_text: bool = False) -> list[Settings]:
     """Read a config file and those that it `extends`, and return their settings, the base first.
 
     A base file is looked for beside the file that names it, and then as any config file is. With
@@ -82,7 +82,7 @@ def read_recipe(name: str | Path, as_text: bool = False) -> Settings:
 
     With `as_text`, every value stays the string that was typed.
     """
-    return reduce(_merge_nested, read_extended(find_config(name), as_text))
+    return reduce(_merge_nested, read_config_and_bases(find_config(name), as_text))
 
 
 def _merge_nested(base: Settings, overrides: Settings) -> Settings:
@@ -141,7 +141,7 @@ def plain_value(value: Any, key: str) -> object:
     if value is None or type(value) in (str, int, float, bool):
         return value
     if is_in_memory_data(value):
-        return source_name(value, key.rpartition(".")[2])
+        return path_or_snapshot(value, key.rpartition(".")[2])
     if isinstance(value, PathLike):
         return fspath(value)
     if inspect.isclass(value) or inspect.isfunction(value):
@@ -211,7 +211,7 @@ class BriefParser(ArgumentParser):
                 arguments += _config_arguments(Path(option))
             else:
                 arguments.append(option)
-        with config_errors():
+        with shorten_config_errors():
             return self.parse_args(arguments)
 
 
@@ -220,7 +220,7 @@ def _config_arguments(file: Path) -> list[str]:
 
     The parser doesn't know the key `extends`, so it gets such files' other settings as JSON.
     """
-    layers = read_extended(file)
+    layers = read_config_and_bases(file)
     if len(layers) == 1:
         return [f"--config={file}"]
     return [f"--config={json.dumps(layer, ensure_ascii=False)}" for layer in layers if layer]
@@ -241,7 +241,7 @@ def _short_error(message: str) -> SociolectError:
 
 
 @contextmanager
-def config_errors() -> Iterator[None]:
+def shorten_config_errors() -> Iterator[None]:
     """Turn errors in parsing or instantiating settings into short `SociolectError`s.
 
     Within this context, settings can also name classes in the current folder's files.

@@ -67,11 +67,11 @@ class SavedModel:
     def data_fingerprint(self) -> str | None:
         """Return the fingerprint of the model's training data, if it was recorded."""
         if self.run:
-            return self.run.facts().get("data")
+            return self.run.metadata().get("data")
         fingerprint: str | None = read_checkpoint(self.checkpoint)["fingerprint"]
         return fingerprint
 
-    def tuned_entries(self) -> dict[str, float]:
+    def values_tuned_on_validation(self) -> dict[str, float]:
         """Return the values that the run's latest `validate` tuned, to add to its checkpoint.
 
         The only one is a reply generator's `natural_strength`: the style strength at which its

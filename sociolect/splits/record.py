@@ -140,7 +140,7 @@ class TrainingCorpusRecord:
         """
         if not self.content:
             return CorpusOverlap(self.names, set(self.names.get("train", ())))
-        family_of, parts_of_family = self._match(conversations)
+        family_of, parts_of_family = self._group_duplicates(conversations)
         same_name = {}
         for part, names in self.names.items():
             for name in names:
@@ -161,7 +161,7 @@ class TrainingCorpusRecord:
         split = {part: [name for name in part_of if part_of[name] == part] for part in PARTS}
         return CorpusOverlap(split, trained_on)
 
-    def _match(
+    def _group_duplicates(
         self, conversations: Mapping[str, Conversation]
     ) -> tuple[dict[str, int], dict[int, list[str]]]:
         """Cluster these conversations and the recorded ones into groups of duplicates.

@@ -191,7 +191,7 @@ class RecipeBuilder:
         """Return settings for extracting post-reply pairs, labelled by one speaker attribute."""
         survey = self.survey
         reading_settings = self.reading.settings()
-        reading_settings.setdefault("local_speakers", survey.has_local_speakers)
+        reading_settings.setdefault("local_speakers", survey.reuses_speaker_ids)
         return PairSettings(
             self.corpus,
             self.speakers,

@@ -139,7 +139,7 @@ class Survey:
         return all(conversation.unmarked for conversation in self.tagged_conversations.values())
 
     @property
-    def has_local_speakers(self) -> bool:
+    def reuses_speaker_ids(self) -> bool:
         """Return whether speaker ids seem to be reused for different people across conversations.
 
         The sign of it is that an id's attributes often change.

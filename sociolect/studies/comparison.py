@@ -13,9 +13,9 @@ from sociolect.folders import read_json
 from sociolect.prediction.agreement import (
     PHRASE_GROUP_SIZES,
     ModelExplanations,
+    agreement_by_set_size,
     agreement_test,
-    agreements,
-    contested_examples,
+    examples_helped_by_prompts,
     rank_attributes,
     read_explanations,
     shared_examples,
@@ -416,7 +416,7 @@ def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
         return None
 
     is_switch_task = any(trial.run and trial.run.task is SWITCH for trial in trials)
-    contested = contested_examples(other_models, baseline_models)
+    contested = examples_helped_by_prompts(other_models, baseline_models)
     sides = []
     for name, models in ((other_name, other_models), (baseline_name, baseline_models)):
         predictions = [model[example] for model in models for example in contested]
@@ -425,7 +425,7 @@ def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
             for label, is_switch in (("switch", True), ("no switch", False)):
                 matching = [example for example in predictions if example.switch == is_switch]
                 influences[label] = summarise_influences(matching)
-        agreement = agreements(models, contested)
+        agreement = agreement_by_set_size(models, contested)
         sides.append(Side(name, len(models), agreement, influences, rank_attributes(predictions)))
 
     n_switches = None

@@ -21,7 +21,7 @@ from sociolect.results.page import (
 from sociolect.results.scores import find_score
 from sociolect.results.tables import Cell, Table
 from sociolect.runs.folder import RunFolder
-from sociolect.runs.methods import run_software, training_sentence
+from sociolect.runs.methods import describe_run_software, training_sentence
 from sociolect.studies.comparison import Comparison, PhraseComparison
 from sociolect.studies.folds import POOLED_TABLE_NOTE, PooledScores
 from sociolect.studies.report import (
@@ -131,7 +131,7 @@ def _methods(results: StudyResults, first_run: RunFolder | None) -> str:
     if "at chance" in results.states:
         sentences.append(results.at_chance_finding())
     if first_run:
-        sentences.append(run_software(first_run))
+        sentences.append(describe_run_software(first_run))
     return " ".join(sentences)
 
 

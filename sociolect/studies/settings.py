@@ -13,7 +13,13 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from sociolect.errors import SociolectError, check_at_least, format_list
-from sociolect.runs.recipes import Settings, find_config, is_path_option, read_extended, read_recipe
+from sociolect.runs.recipes import (
+    Settings,
+    find_config,
+    is_path_option,
+    read_config_and_bases,
+    read_recipe,
+)
 
 STYLE = "style"  # in a table's `by`: a row for each of a generator's styles
 FOLD = "data.fold"  # a factor whose levels are parts of one result
@@ -166,7 +172,7 @@ def read_study(
     settings: Settings = {}
     for file in files:
         # As text, because levels name folders, and a time may be 12:00:00.
-        layers = read_extended(find_config(file), as_text=True)
+        layers = read_config_and_bases(find_config(file), as_text=True)
         settings = _merge_study_files(settings, reduce(_merge_study_files, layers))
     if "model" in settings or "data" in settings:
         raise SociolectError("a study names its recipes in its own file, or after --extra.")

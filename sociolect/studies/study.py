@@ -115,7 +115,7 @@ def _check_data_unchanged(trials: Sequence[Trial]) -> None:
             last_run_by_cell[str(trial.levels)] = (trial, run)
     for trial, run in last_run_by_cell.values():
         fingerprint = getattr(_build_data(trial), "fingerprint", None)
-        if run.facts().get("data") != fingerprint:
+        if run.metadata().get("data") != fingerprint:
             raise SociolectError(
                 f"the data has changed since {run.folder} was trained, and a study can't mix the "
                 "two. Put the data back as it was, or name another --out."
@@ -150,7 +150,7 @@ def _is_empty_ablation(trial: Trial) -> bool:
     # The run itself will report any error or warning.
     with suppress(SociolectError), suppress_logs_up_to(logging.WARNING):
         data = _build_data(trial)
-        return isinstance(data, PromptedData) and data.leaves_out_nothing()
+        return isinstance(data, PromptedData) and data.leave_out_has_no_effect()
     return False
 
 

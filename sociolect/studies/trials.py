@@ -14,7 +14,7 @@ from sociolect.errors import SociolectError
 from sociolect.folders import read_json, read_yaml
 from sociolect.formats import STUDY
 from sociolect.outputs import write_json
-from sociolect.runs.failed_fits import has_failed
+from sociolect.runs.failed_fits import failed_to_beat_majority
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.recipes import as_options, is_path_option, read_recipe
 from sociolect.runs.tasks import Command
@@ -100,7 +100,7 @@ class Trial:
         """How far the trial has got, according to the files in its folder."""
         run = self.run
         if run and self.next_step() is None:
-            return "at chance" if has_failed(run.metrics()["fit"]) else "finished"
+            return "at chance" if failed_to_beat_majority(run.metrics()["fit"]) else "finished"
         if self.skip_file.exists():
             return "skipped"
         if self.failure_file.exists():
@@ -232,7 +232,7 @@ def folders_with_mismatched_data(trials: Sequence[Trial]) -> list[Path]:
     folders = []
     for trial in trials:
         run = trial.run
-        fingerprint = run.facts().get("data") if run else None
+        fingerprint = run.metadata().get("data") if run else None
         if not run or not fingerprint:
             continue
         groups = [json.dumps(dict(trial.levels)), _reading_settings_text(run)]

@@ -16,7 +16,7 @@ from sociolect.style.classifiers import Classifier, Tuner, macro_f1
 from sociolect.style.classifiers.bow import BagOfWords
 from sociolect.style.contrasts import ListenerContrast, listener_contrasts, read_controls
 from sociolect.style.documents import Documents, ReplySample
-from sociolect.style.pivots import Pivot, choose_examples, find_pivots, pivot_free_recalls
+from sociolect.style.pivots import Pivot, choose_examples, find_pivots, recalls_without_words
 from sociolect.style.replies import TEST, TRAIN, Replies
 from sociolect.style.schemes import (
     Scheme,
@@ -116,14 +116,12 @@ def analyse(
     analysis = Analysis(settings, replies, schemes, classifiers={}, pivots={}, results=results)
 
     # Whatever needs every reply comes first, while no classifier takes up memory.
-    no_interval_reasons = {
-        scheme.name: scheme.reasons_against_an_interval(replies) for scheme in schemes
-    }
+    no_interval_reasons = {scheme.name: scheme.bootstrap_warnings(replies) for scheme in schemes}
     results.warnings = style_warnings(replies, schemes) + control_warnings + scheme_warnings
     results.warnings += dict.fromkeys(
         reason for reasons in no_interval_reasons.values() for reason in reasons
     )
-    results.copies = replies.evidence.n_copies
+    results.copies = replies.row_sources.n_copies
     results.has_rare_value = replies.has_rare_value()
     if settings.permutations:
         log.info("Testing whether the listener matters.")
@@ -135,7 +133,7 @@ def analyse(
         _analyse_scheme(analysis, scheme, tuners, has_interval)
     results.replies = replies.counts()
     results.skipped = dict(replies.skipped.most_common())
-    results.about = replies.about(replies.rows(TEST), "test")._asdict()
+    results.about = replies.describe_data(replies.rows(TEST), "test")._asdict()
     return analysis
 
 
@@ -153,7 +151,7 @@ def estimate_f1(classifier: Classifier, test: ReplySample, has_interval: bool) -
         ]
         return {"f1": np.array(scores)}
 
-    cluster_sizes = np.bincount(test.clusters)
+    cluster_sizes = np.bincount(test.bootstrap_clusters)
     n_resamples = _N_RESAMPLES if has_interval else 0
     return bootstrap(score_resamples, cluster_sizes, shares=True, resamples=n_resamples)["f1"]
 
@@ -205,10 +203,10 @@ def _analyse_scheme(
     """
     replies = analysis.replies
     results = analysis.results
-    train = ReplySample.from_part(replies, scheme, TRAIN)
-    test = ReplySample.from_part(replies, scheme, TEST)
+    train = ReplySample.from_split(replies, scheme, TRAIN)
+    test = ReplySample.from_split(replies, scheme, TEST)
     results.length[scheme.name] = _reply_length_statistics(replies, scheme)
-    results.support[scheme.name] = replies.evidence.support(test.rows)
+    results.support[scheme.name] = replies.row_sources.support(test.rows)
     results.lost_styles[scheme.name] = [style.code for style in scheme.dropped_styles]
     results.documents[scheme.name] = {
         "train": int(train.documents_per_style.min()) * len(scheme.styles),
@@ -251,7 +249,7 @@ def _add_pivots(analysis: Analysis, model: BagOfWords, train: ReplySample) -> No
         for label, style in enumerate(scheme.styles)
     }
     analysis.pivots[scheme.name] = pivots
-    analysis.results.pivot_use[scheme.name] = _pivot_use(train, model, counts_by_style)
+    analysis.results.pivot_use[scheme.name] = _count_pivot_uses(train, model, counts_by_style)
     analysis.results.pivots[scheme.name] = {code: len(words) for code, words in pivots.items()}
 
     styles_without_pivots = [str(style) for style in scheme.styles if not pivots[style.code]]
@@ -281,7 +279,7 @@ def _pivots_with_examples(
     ]
 
 
-def _pivot_use(
+def _count_pivot_uses(
     train: ReplySample, model: BagOfWords, pivots_by_style: Sequence[Collection[str]]
 ) -> PivotUse:
     """Count how often each pivot word is used in the training replies, and by how many speakers.
@@ -328,7 +326,7 @@ def _score_without_pivots(
     if first_scheme.kind == "speaker":
         pivots_by_code |= analysis.pivots[first_scheme.name]
     word_sets = [[pivot.word for pivot in pivots] for pivots in pivots_by_code.values()]
-    with_all_words, *without_pivots = pivot_free_recalls(model, documents, [[], *word_sets])
+    with_all_words, *without_pivots = recalls_without_words(model, documents, [[], *word_sets])
     codes = [style.code for style in scheme.styles]
     return {
         "recall": dict(zip(codes, with_all_words, strict=True)),

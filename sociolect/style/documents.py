@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sociolect.arrays import Floats, Ints
-from sociolect.style.replies import TRAIN, VAL, Replies, assign_parts_by_unit, sample_whole_units
+from sociolect.style.replies import TRAIN, VAL, Replies, assign_splits_by_unit, sample_whole_units
 from sociolect.style.schemes import Scheme
 
 # Of every ten training conversations, one is held out to tune on.
@@ -65,7 +65,7 @@ class ReplySample:
     rows: Ints
 
     @classmethod
-    def from_part(cls, replies: Replies, scheme: Scheme, part: int) -> Self:
+    def from_split(cls, replies: Replies, scheme: Scheme, part: int) -> Self:
         """Take the replies of one data split (`part`: `TRAIN`, `VAL` or `TEST`), sampled if many.
 
         The training split is cut to about `max_documents` documents of joined replies, divided
@@ -131,7 +131,7 @@ class ReplySample:
         return self._join_replies(groups)
 
     @cached_property
-    def clusters(self) -> Ints:
+    def bootstrap_clusters(self) -> Ints:
         """Return each reply's bootstrap cluster: its conversation, numbered from 0.
 
         If the train/test split is by speaker, the cluster is the reply's speaker.
@@ -145,7 +145,7 @@ class ReplySample:
         """
         if (cluster_counts == 1).all():
             return self.scoring_documents
-        repeats = cluster_counts.astype(int)[self.clusters]
+        repeats = cluster_counts.astype(int)[self.bootstrap_clusters]
         resample = np.repeat(np.arange(len(self.rows)), repeats)
         labels = self.labels[resample]
         n_poolings = min(self._n_poolings, _MAX_POOLINGS_PER_RESAMPLE)
@@ -163,7 +163,7 @@ class ReplySample:
         """
         random = self.replies.random("tuning", self.scheme.kind)
         units = self.replies.unit[self.rows]
-        parts = assign_parts_by_unit(units, self.labels, _TUNING_FOLDS, random)
+        parts = assign_splits_by_unit(units, self.labels, _TUNING_FOLDS, random)
         train = ReplySample(self.replies, self.scheme, self.rows[parts == TRAIN])
         val = ReplySample(self.replies, self.scheme, self.rows[parts == VAL])
         if train.documents_per_style.all() and np.count_nonzero(val.documents_per_style) > 1:

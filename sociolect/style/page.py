@@ -20,18 +20,18 @@ from sociolect.style.report import (
     CONFUSION_AXES,
     NO_SIGNIFICANT_WORD,
     StylePrediction,
+    anonymised_range_labels,
     baseline_accuracies,
     classifier_summary,
     confusion_table,
     contrast_finding,
     contrast_table,
-    contrast_words,
+    contrast_words_table,
     f1_table,
     has_no_significant_word,
     kit_summary,
     pivot_free_table,
     pivots_table,
-    private_style_names,
     read_style_predictions,
     significant_words,
     word_findings,
@@ -103,14 +103,14 @@ def kit_page(kit: StyleKit) -> Page:
         warnings=kit.warnings,
         methods=" ".join(methods),
         personal=word_findings(kit),
-        private=private_style_names(kit),
+        private=anonymised_range_labels(kit),
         summary=kit_summary(kit),
         chart=_contrast_chart(kit) or _f1_chart(kit),
     )
-    return _with_personal_groups(page, kit) if kit.results.has_rare_value else page
+    return _mark_group_results_personal(page, kit) if kit.results.has_rare_value else page
 
 
-def _with_personal_groups(page: Page, kit: StyleKit) -> Page:
+def _mark_group_results_personal(page: Page, kit: StyleKit) -> Page:
     """Return a report page with its results about speaker groups marked as personal data.
 
     That is everything but the F1 scores. The anonymised report leaves it out, because a group of
@@ -189,7 +189,7 @@ def _contrast_section(kit: StyleKit) -> list[Block]:
     if not kit.results.contrast:
         return []
     blocks: list[Block] = [_with_display_names(contrast_table(kit))]
-    words_table = contrast_words(kit, max_words=_MAX_WORD_ROWS // len(kit.results.contrast))
+    words_table = contrast_words_table(kit, max_words=_MAX_WORD_ROWS // len(kit.results.contrast))
     if words_table.rows:
         blocks.append(Personal([Searchable(words_table, ["word"]), _WITHIN_SPEAKERS_NOTE]))
     if has_no_significant_word(kit):

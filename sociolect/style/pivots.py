@@ -95,7 +95,7 @@ def choose_examples(words: Collection[str], replies: Iterable[str]) -> dict[str,
     return {word: index for word, (_, index) in best.items()}
 
 
-def pivot_free_recalls(
+def recalls_without_words(
     model: BagOfWords, documents: Documents, word_sets: Sequence[Collection[str]]
 ) -> list[list[float]]:
     """Return the classifier's recall of each style after deleting a set of words from the texts.

@@ -68,7 +68,7 @@ class StoredSplit(NamedTuple):
 _DEFAULT_RULES = SplitRules()
 
 
-def assign_parts_by_unit(
+def assign_splits_by_unit(
     unit: Ints, stratum: Ints, part_of_fold: Sequence[int], random: np.random.Generator
 ) -> Ints:
     """Assign rows to train, validation or test at random, keeping each `unit`'s rows together.
@@ -99,7 +99,7 @@ def sample_whole_units(unit: Ints, n_rows: int, random: np.random.Generator) -> 
     return is_chosen[unit_of_row]
 
 
-def _can_keep_copies_together(family: Ints, conversation: Ints) -> bool:
+def _can_keep_duplicates_together(family: Ints, conversation: Ints) -> bool:
     """Return whether there are duplicate conversations, and each set can stay in one data split.
 
     `family` is the id that each row's conversation shares with its duplicates. There must be enough
@@ -169,17 +169,17 @@ class Replies:
         stored_parts = self._adopt_stored_split(stored) if stored else None
         is_corpus_changed = self.split_fingerprint != self.fingerprint
         if stored_parts is not None and is_corpus_changed:
-            self._apply_stored_parts(stored_parts)  # now, so that new conversations change no style
+            self._apply_stored_split(stored_parts)  # now, so that new conversations change no style
         elif settings.split == "given":
-            self._apply_given_parts()
+            self._apply_corpus_split()
         self._skip_repeated_pairs()
         self._group_attribute_values()
         if rules.copies_together:
-            self._keep_copies_together()
+            self._keep_duplicates_together()
         if stored_parts is not None:
-            self._apply_stored_parts(stored_parts)
+            self._apply_stored_split(stored_parts)
         elif settings.split != "given":
-            self._assign_parts()
+            self._assign_splits()
 
         if training_hashes is not None:
             if settings.split == "given" and not is_corpus_changed:
@@ -198,7 +198,7 @@ class Replies:
         return np.flatnonzero(np.isin(self.part, parts))
 
     @property
-    def evidence(self) -> RowSources:
+    def row_sources(self) -> RowSources:
         """Return each reply's speaker, listener, conversation and train/validation/test split.
 
         Reports use these to count the people and conversations that a score rests on.
@@ -207,11 +207,11 @@ class Replies:
         return RowSources("replies", people, self.conversation, self.family, self.part)
 
     @property
-    def unit_name(self) -> str:
+    def split_unit_name(self) -> str:
         """Return what the train/validation/test split is made by: `speaker` or `conversation`."""
         return "speaker" if self.settings.split == "speaker" else "conversation"
 
-    def about(self, scored_rows: Ints, part: str) -> DataDescription:
+    def describe_data(self, scored_rows: Ints, part: str) -> DataDescription:
         """Describe for a report the corpus, how it was split, and the replies that were scored.
 
         `part` is the split that `scored_rows` come from: `val` or `test`.
@@ -219,7 +219,7 @@ class Replies:
         settings = self.settings
         contents = f"It gives the {settings.attribute} of each speaker and listener."
         split_method = "by its makers" if settings.split == "given" else f"by {settings.split}"
-        return self.evidence.about(settings.corpus, contents, split_method, scored_rows, part)
+        return self.row_sources.about(settings.corpus, contents, split_method, scored_rows, part)
 
     def has_rare_value(self) -> bool:
         """Return whether any compared group, such as a gender, has fewer than three people in it.
@@ -266,9 +266,9 @@ class Replies:
 
         If the split is by speaker, the table lists speakers instead.
         """
-        return self.parts_in_use() if self._full_split is None else self._full_split
+        return self.usable_split_table() if self._full_split is None else self._full_split
 
-    def parts_in_use(self) -> pa.Table:
+    def usable_split_table(self) -> pa.Table:
         """Tabulate the split (train, val or test) of each conversation that has usable replies.
 
         If the corpus is split by speaker, it lists speakers. Unlike `split`, it omits those that a
@@ -279,9 +279,9 @@ class Replies:
         unit = self.speaker if self.settings.split == "speaker" else self.conversation
         _, first_index = np.unique(unit[rows], return_index=True)
         first_rows = rows[first_index]
-        names = self.text(first_rows, self.unit_name)
+        names = self.text(first_rows, self.split_unit_name)
         parts = pa.array(PARTS).take(self.part[first_rows])
-        return pa.table({self.unit_name: names, "part": parts})
+        return pa.table({self.split_unit_name: names, "part": parts})
 
     def test_digest(self) -> str:
         """Return a hash of the test set's row numbers, which tells whether a split has changed."""
@@ -329,8 +329,8 @@ class Replies:
         units = self._units_in_training_data(held_out, training_hashes)
         if len(units):
             log.warning(
-                f"The model was trained on {len(units):,} of the held-out {self.unit_name}s, so "
-                "they aren't scored."
+                f"The model was trained on {len(units):,} of the held-out {self.split_unit_name}s, "
+                "so they aren't scored."
             )
             self._full_split = self.split()  # a kit recognises the corpus by its whole split
             self._skip(held_out[np.isin(self.unit[held_out], units)], "pair that the model learnt")
@@ -342,10 +342,10 @@ class Replies:
             n_overlapping = len(self._units_in_training_data(rows, training_hashes))
             if n_overlapping:
                 n_units = len(np.unique(self.unit[rows]))
-                warning = overlap_warning(n_overlapping, n_units, PARTS[part], self.unit_name)
+                warning = overlap_warning(n_overlapping, n_units, PARTS[part], self.split_unit_name)
                 self.warnings.append(warning)
 
-    def _assign_parts(self) -> None:
+    def _assign_splits(self) -> None:
         """Split the replies 70:10:20 into train, validation and test.
 
         The split is stratified on the speaker's attribute value, such as gender, and on the
@@ -355,20 +355,20 @@ class Replies:
         if self.settings.split != "speaker":
             stratum += self.listener_value
         rows = self.rows()
-        self.part[rows] = assign_parts_by_unit(
+        self.part[rows] = assign_splits_by_unit(
             self.unit[rows], stratum[rows], _SEVENTY_TEN_TWENTY, self.random("split")
         )
 
-    def _keep_copies_together(self) -> None:
+    def _keep_duplicates_together(self) -> None:
         """Make duplicate conversations go into the same train, validation or test split.
 
         If the split is by speaker, the duplicates are skipped instead.
         """
         rows = self.rows()
-        if not _can_keep_copies_together(self.family[rows], self.conversation[rows]):
+        if not _can_keep_duplicates_together(self.family[rows], self.conversation[rows]):
             return
         if self.settings.split == "speaker":
-            copies = np.setdiff1d(rows, self.evidence.without_copies(rows))
+            copies = np.setdiff1d(rows, self.row_sources.without_copies(rows))
             self._skip(copies, "pair of a copy of another conversation")
         else:
             self.unit = self.family
@@ -380,7 +380,7 @@ class Replies:
         none of them, this is another corpus: the split isn't adopted, and None is returned.
         """
         unit_name = stored.table.column_names[0]
-        if unit_name != self.unit_name:
+        if unit_name != self.split_unit_name:
             raise SociolectError(
                 f"data.split is {self.settings.split}, but the checkpoint's split is by "
                 f"{unit_name}. Use the run's own config.yaml."
@@ -407,14 +407,14 @@ class Replies:
         stored_parts = pc.index_in(stored.table["part"], pa.array(PARTS)).to_numpy()
         return np.where(is_new, SKIPPED, stored_parts[stored_index])[self.cache_row]
 
-    def _apply_stored_parts(self, stored_parts: Ints) -> None:
+    def _apply_stored_split(self, stored_parts: Ints) -> None:
         """Assign each row to train, val or test as a checkpoint did; skip rows that it lacks."""
-        reason = f"pair of a {self.unit_name} that the run's split lacks"
+        reason = f"pair of a {self.split_unit_name} that the run's split lacks"
         self._skip(np.flatnonzero(stored_parts == SKIPPED), reason)
         rows = self.rows()
         self.part[rows] = stored_parts[rows]
 
-    def _apply_given_parts(self) -> None:
+    def _apply_corpus_split(self) -> None:
         """Assign each row to train, val or test by the corpus's own split; skip unassigned rows."""
         names, (codes,) = self._factorize("part")
         for code, name in enumerate(names):

@@ -39,7 +39,7 @@ _MAX_WORD_SENTENCES = 2  # in the summary
 
 def save_tables(kit: StyleKit) -> None:
     """Save a style analysis's tables in its folder, and log their first rows to TensorBoard."""
-    private = private_style_names(kit)
+    private = anonymised_range_labels(kit)
     with SummaryWriter(str(kit.folder)) as writer:
         for table in _all_tables(kit):
             is_personal = table.is_personal or kit.results.has_rare_value
@@ -51,7 +51,7 @@ def save_tables(kit: StyleKit) -> None:
                 writer.add_scalar(f"f1/{scheme}/{classifier}", score)
 
 
-def private_style_names(kit: StyleKit) -> PrivateValues:
+def anonymised_range_labels(kit: StyleKit) -> PrivateValues:
     """Return anonymised labels for the numeric ranges in a style analysis's group names.
 
     The outer end of an age range such as "39..97" may be one person's age, so output for sharing
@@ -74,7 +74,7 @@ def _all_tables(kit: StyleKit) -> Iterator[Table]:
         yield pivot_free_table(kit, scheme)
     if kit.results.contrast:
         yield contrast_table(kit)
-        yield contrast_words(kit)
+        yield contrast_words_table(kit)
 
 
 def _notebook_tables(kit: StyleKit) -> Iterator[Table]:
@@ -85,7 +85,7 @@ def _notebook_tables(kit: StyleKit) -> Iterator[Table]:
     """
     if kit.results.contrast:
         yield contrast_table(kit)
-        words = contrast_words(kit, _MAX_NOTEBOOK_WORDS)
+        words = contrast_words_table(kit, _MAX_NOTEBOOK_WORDS)
         q_index = words.columns.index("q")
         significant_rows = [
             row for row in words.rows if float(row[q_index] or 0) < SIGNIFICANCE_LEVEL
@@ -317,7 +317,7 @@ def contrast_finding(kit: StyleKit) -> str:
     def list_with_evidence(groups: Sequence[str]) -> str:
         clauses = []
         for group in groups:
-            evidence = _format_evidence(
+            evidence = _format_p_and_sample_sizes(
                 verdicts.tested[group], verdicts.corrected_p[group], has_controls=bool(controls)
             )
             clauses.append(f"among {group} ({evidence})")
@@ -375,7 +375,9 @@ def _format_p(p: float | None) -> str:
     return format_p_value(p or 1).rstrip("0").removesuffix(".")
 
 
-def _format_evidence(contrast: ListenerContrast, corrected_p: float, has_controls: bool) -> str:
+def _format_p_and_sample_sizes(
+    contrast: ListenerContrast, corrected_p: float, has_controls: bool
+) -> str:
     """Format the p-value and sample sizes of one speaker group's test for a listener effect.
 
     If a significant result is lost with Holm's correction, with the control variables, or with one
@@ -425,7 +427,7 @@ def contrast_table(kit: StyleKit) -> Table:
     return Table("contrast", title, columns, rows, names=2, notes=[note])
 
 
-def contrast_words(kit: StyleKit, max_words: int | None = None) -> Table:
+def contrast_words_table(kit: StyleKit, max_words: int | None = None) -> Table:
     """Tabulate the words whose use depends most on the listener, for each group of speakers."""
     rows: list[tuple[Cell, ...]] = []
     for value, contrast in kit.results.contrast.items():

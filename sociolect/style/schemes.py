@@ -70,15 +70,15 @@ class Scheme:
         labelled_rows: Ints = rows[self.label[rows] != _NO_STYLE]
         return labelled_rows
 
-    def reasons_against_an_interval(self, replies: Replies) -> list[str]:
+    def bootstrap_warnings(self, replies: Replies) -> list[str]:
         """Return a warning if the test set is too small or uneven for a bootstrap interval."""
-        test_rows = replies.evidence.without_copies(self.rows(replies, TEST))
+        test_rows = replies.row_sources.without_copies(self.rows(replies, TEST))
         cluster_sizes = np.bincount(replies.unit[test_rows])
-        warnings = interval_warnings(cluster_sizes, "test", replies.unit_name)
+        warnings = interval_warnings(cluster_sizes, "test", replies.split_unit_name)
         if warnings:
             return warnings
 
-        all_rows = replies.evidence.without_copies(self.rows(replies))
+        all_rows = replies.row_sources.without_copies(self.rows(replies))
         n_speakers = count_distinct_by_group(
             self.label[all_rows], replies.speaker[all_rows], len(self.styles)
         )
@@ -93,7 +93,7 @@ class Scheme:
         return [
             f"The {self.name} scores have no interval: there is too little of "
             f"{format_list(small_styles, 4)}. A style needs {MIN_CLUSTERS_FOR_INTERVAL} speakers, "
-            f"and as many test {replies.unit_name}s of similar size."
+            f"and as many test {replies.split_unit_name}s of similar size."
         ]
 
 
@@ -102,7 +102,7 @@ def style_warnings(replies: Replies, schemes: Sequence[Scheme]) -> list[str]:
 
     Each of `schemes` is a set of style labels. The warnings of `replies` itself are included.
     """
-    evidence = replies.evidence
+    evidence = replies.row_sources
     warnings = []
     for role in evidence.people:
         replies_per_person = {}

@@ -22,7 +22,7 @@ from sociolect.runs.checkpoints import (
     EXPORT_WEIGHTS_FILE,
     MODEL_CARD_FILE,
     LibraryWeights,
-    describe_origin,
+    task_and_settings_entries,
     write_export,
 )
 from sociolect.runs.folder import RunFolder
@@ -86,7 +86,7 @@ def export(saved: SavedModel, scores_folder: RunFolder | None, folder: Path) -> 
     model, data = restore(saved)
     checkpoint: Stored = {"state_dict": model.state_dict()}
     model.on_save_checkpoint(checkpoint)
-    checkpoint |= describe_origin(model, data)
+    checkpoint |= task_and_settings_entries(model, data)
     checkpoint["settings"] = None
     checkpoint["pytorch-lightning_version"] = lightning.__version__
     if isinstance(data, ShardedData):

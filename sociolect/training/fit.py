@@ -15,7 +15,7 @@ from sociolect.codeswitch.explain.excerpts import choose_excerpts, write_excerpt
 from sociolect.corpora.tables import write_table
 from sociolect.folders import create_numbered_folder, locked, temporary_folder
 from sociolect.messages import quiet_libraries, show_sociolect_logs
-from sociolect.runs.failed_fits import FAILED_FIT, has_failed
+from sociolect.runs.failed_fits import FAILED_FIT, failed_to_beat_majority
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.provenance import Provenance
 from sociolect.runs.recipes import Layer, as_options
@@ -91,7 +91,7 @@ def train(settings: TrainerSettings) -> Run:
 
         # Without checkpoints, the model that the fit leaves is its last.
         scores = scores_by_name(checkpoints.scores or validation_scores(trainer))
-        if has_failed(scores) and not job.is_dev_run:
+        if failed_to_beat_majority(scores) and not job.is_dev_run:
             log.warning(FAILED_FIT)
             job.warnings.append(FAILED_FIT)
         if job.is_first_process and job.keeps_checkpoints and run.last_checkpoint.exists():

@@ -32,7 +32,7 @@ from sociolect.outputs import full_disk_reason, reporting_write_errors
 from sociolect.private_names import relaunches_program
 from sociolect.results.evidence import DataDescription
 from sociolect.runs.checkpoints import Checkpoint, read_checkpoint
-from sociolect.runs.failed_fits import FAILED_FIT, has_failed
+from sociolect.runs.failed_fits import FAILED_FIT, failed_to_beat_majority
 from sociolect.runs.saved import SavedModel
 from sociolect.runs.tasks import CUSTOM_TASK, Task
 from sociolect.training.optimizers import override_optimizers
@@ -165,13 +165,13 @@ class Job:
                 raise cannot_resume_error(saved, changes)
             check_optimizer_state(saved, checkpoint)
         else:
-            checkpoint |= saved.tuned_entries()
+            checkpoint |= saved.values_tuned_on_validation()
             if command != "predict":
                 self.changes = self._changes_since_training(saved)
                 if saved.run and saved.checkpoint.resolve() != saved.run.best_checkpoint.resolve():
                     self.changes.append("checkpoint")
                 self._adapt_to_other_data(saved, checkpoint)
-            if has_failed(scores_by_name(checkpoint.get("scores", {}))):
+            if failed_to_beat_majority(scores_by_name(checkpoint.get("scores", {}))):
                 self.warnings.append(FAILED_FIT)
         restore_data(self.data, checkpoint)
         return checkpoint

@@ -20,7 +20,7 @@ from sociolect.results.page import (
 )
 from sociolect.results.summary import Summary
 from sociolect.runs.folder import PREDICTIONS_FILE, RunFolder
-from sociolect.runs.methods import run_software, training_sentence
+from sociolect.runs.methods import describe_run_software, training_sentence
 from sociolect.runs.saved import SavedModel
 from sociolect.training.report import all_scores_table
 from sociolect.training.run import Run
@@ -49,7 +49,7 @@ def run_page(folder: RunFolder, device: str) -> Page:
     if not run.metrics:
         hint = "They were of earlier weights." if folder.stale_commands() else "Let its fit finish."
         raise SociolectError(f"{run.folder} has no scores. {hint}")
-    if not folder.folder_with_scores("test", "validate").latest_evaluation:
+    if not folder.folder_with_scores("test", "validate").latest_evaluation_command:
         log.info("This run has no predictions yet, so it is validated first.")
         try:
             run.validate(Hardware.for_inference(device).as_settings())
@@ -58,7 +58,7 @@ def run_page(folder: RunFolder, device: str) -> Page:
 
     scores_folder = folder.folder_with_scores("test", "validate")
     about = scores_folder.about()
-    command = scores_folder.latest_evaluation
+    command = scores_folder.latest_evaluation_command
     settings_files = [folder.config, folder.folder / "run.json"]
     if command:
         scores_folder.check_predictions(command)
@@ -75,7 +75,7 @@ def run_page(folder: RunFolder, device: str) -> Page:
     sections["Every score"] = [Searchable(score_table), *_notes_on_other_scores(folder)]
     sections["Data and settings"] = [*data_table(about), *settings]
 
-    methods = [page.methods, run_software(folder)]
+    methods = [page.methods, describe_run_software(folder)]
     if folder.config.exists():
         methods.insert(0, training_sentence(folder))
         class_name = run.saved.settings()["model"]["class_path"].rpartition(".")[2]

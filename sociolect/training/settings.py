@@ -22,10 +22,10 @@ from sociolect.runs.recipes import (
     BriefParser,
     Settings,
     as_options,
-    config_errors,
     find_config,
     is_path_option,
     read_recipe,
+    shorten_config_errors,
 )
 from sociolect.runs.saved import SavedModel, checkpoint_or_export, find_saved_model
 from sociolect.runs.tasks import Command
@@ -96,7 +96,7 @@ class TrainerSettings:
 
     def instantiate(self) -> Namespace:
         """Return the settings with the model, the data and the callbacks built as objects."""
-        with config_errors():
+        with shorten_config_errors():
             return cast(Namespace, self._parser.instantiate(self.values))
 
     def as_yaml(self) -> str:
@@ -158,7 +158,7 @@ class TrainerSettings:
         write_text(path, self._dump(values))
 
     def _dump(self, values: Namespace) -> str:
-        with config_errors():
+        with shorten_config_errors():
             return str(self._parser.dump(values, skip_unset=False, skip_validation=True))
 
     def _parse_training_settings(self, saved: SavedModel) -> Namespace | None:

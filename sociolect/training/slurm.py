@@ -78,5 +78,5 @@ def find_requeued_run(root: Path, job_facts: Mapping[str, str]) -> RunFolder | N
     if restart_count == 0:
         return None
     runs = [RunFolder(file.parent) for file in root.glob(f"version_*/{FACTS_FILE}")]
-    matching = [run for run in runs if job_facts.items() <= run.facts().items()]
+    matching = [run for run in runs if job_facts.items() <= run.metadata().items()]
     return max(matching, key=lambda run: (run.folder / FACTS_FILE).stat().st_mtime, default=None)

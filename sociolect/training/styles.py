@@ -19,10 +19,10 @@ from sociolect.runs.recipes import (
     BriefParser,
     Layer,
     as_options,
-    config_errors,
     find_config,
     is_path_option,
     read_recipe,
+    shorten_config_errors,
 )
 from sociolect.style.analysis import analyse
 from sociolect.style.classifiers import Tuned
@@ -91,7 +91,7 @@ def build_style_kit(options: Sequence[str]) -> StyleAnalysis:
             raise SociolectError(f"{file} has a model, so it is a recipe for fit, not for styles.")
     parser = _make_parser()
     values = parser.merge([str(files.get(option, option)) for option in options])
-    with config_errors():
+    with shorten_config_errors():
         objects = parser.instantiate(values)
     settings = StyleSettings(**{field.name: objects[field.name] for field in fields(StyleSettings)})
     recipe_name = next((file.stem for file in files.values()), "default")

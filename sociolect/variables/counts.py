@@ -56,7 +56,7 @@ class VariantCounts:
         self._outcomes = outcomes
         self._variants = variants
 
-    def overall(self) -> DataFrame:
+    def corpus_totals(self) -> DataFrame:
         """Return a one-row table of the corpus's variant counts and proportions, or its mean."""
         single_group = Series(0, index=self._rows.index)
         table = self._tabulate(single_group).reset_index(drop=True)

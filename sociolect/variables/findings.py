@@ -232,8 +232,8 @@ def _describe_matching(analysis: VariableAnalysis, variant: str) -> list[str]:
         return []
 
     texts = finding_sentences(matching, wording, [HABIT])
-    significant_without_habit = models.significant_attributes(models.without_habit)
-    significant_with_habit = models.significant_attributes(matching)
+    significant_without_habit = models.significant_partner_attributes(models.without_habit)
+    significant_with_habit = models.significant_partner_attributes(matching)
     for attribute in matching.factors:
         if attribute in significant_without_habit | significant_with_habit:
             texts.append(_describe_attribute_given_habit(models, wording, attribute))
@@ -256,10 +256,10 @@ def _describe_attribute_given_habit(models: VariantModels, wording: Wording, att
         status = "is no longer significant"
     elif not matching.survives_checks(attribute):
         status = "is significant, but doesn't survive the measurement error check"
-    elif attribute not in models.significant_attributes(matching):
+    elif attribute not in models.significant_partner_attributes(matching):
         status = "is significant only before the Bonferroni correction for several attributes"
     else:
-        was_significant = attribute in models.significant_attributes(without_habit)
+        was_significant = attribute in models.significant_partner_attributes(without_habit)
         status = "remains significant" if was_significant else "becomes significant"
         if any(check.factor == attribute for check in matching.bias_checks):
             status += ", and survives the measurement error check"

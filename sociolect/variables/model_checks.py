@@ -32,7 +32,9 @@ def crosstab_grids(analysis: VariableAnalysis) -> dict[str, Table]:
     factor_pairs = _first_outcome_cells(analysis).groupby(["factor", "other_factor"], sort=False)
     for (row_factor, column_factor), cells in factor_pairs:
         figures = {
-            (cell.level, cell.other_level): _grid_cell(model, cell.tokens, cell.mean, cell.mark)
+            (cell.level, cell.other_level): _format_crosstab_cell(
+                model, cell.tokens, cell.mean, cell.mark
+            )
             for cell in cells.itertuples()
         }
         column_levels = in_reading_order(cells["other_level"])
@@ -131,7 +133,7 @@ def _statistic_name(model: Model) -> str:
     return "mean" if model.is_linear else "%"
 
 
-def _grid_cell(model: Model, n_tokens: float, mean: float, mark: str) -> FormattedNumber:
+def _format_crosstab_cell(model: Model, n_tokens: float, mean: float, mark: str) -> FormattedNumber:
     """Format a cross-tabulation cell's mean, token count and `mark`, as "100.0 (12) knockout".
 
     `mark` flags a cell with no tokens or no variation. A cell with no mean shows only its mark.

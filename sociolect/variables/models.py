@@ -75,8 +75,10 @@ class VariantModels:
         habit = self.matching.basis_for(HABIT).factors.get(HABIT)
         if not habit or habit.is_in_interaction or not habit.effects:
             return "unknown"
-        significant_without_habit = self.significant_attributes(self.without_habit)
-        significant_in_both = significant_without_habit & self.significant_attributes(self.matching)
+        significant_without_habit = self.significant_partner_attributes(self.without_habit)
+        significant_in_both = significant_without_habit & self.significant_partner_attributes(
+            self.matching
+        )
         if habit.is_significant and habit.effects[0].estimate > 0:
             return "both" if significant_in_both else "matching"
         if significant_in_both:
@@ -85,7 +87,7 @@ class VariantModels:
             return "unknown"
         return "neither"
 
-    def significant_attributes(self, model: Model) -> set[str]:
+    def significant_partner_attributes(self, model: Model) -> set[str]:
         """Return the conversation partner's attributes that are significant in `model`.
 
         The p-values are Bonferroni-corrected for the number of such predictors.
@@ -179,7 +181,9 @@ class VariantFitter:
         self._partner_attributes = [f"partner_{name}" for name in attributes]
         self._n_model_labelled = n_model_labelled
         self._counts = occasions.counts[:, self._variant_index]
-        self._rows = rows.assign(**{HABIT: Series(occasions.habits(self._variant_index))})
+        self._rows = rows.assign(
+            **{HABIT: Series(occasions.log_odds_with_other_people(self._variant_index))}
+        )
 
     def fit_default(self, fixed_terms: Sequence[str], random_terms: Sequence[str]) -> VariantModels:
         """Fit the default regression, and one that tests if people match their partner's usage.
@@ -196,7 +200,7 @@ class VariantFitter:
         habit_rows = self._rows[self._rows[HABIT].notna()]
         if habit_rows["partner"].nunique() < MIN_PEOPLE_FOR_FINDING:
             terms = [*fixed_terms, PARTNER_LAST, OWN_LAST, *DRIFT_CONTROLS, *random_terms]
-            rows = self._add_last_tokens(self._add_drift_controls(self._rows))
+            rows = self._add_previous_variant_columns(self._add_drift_controls(self._rows))
             return VariantModels(model, matching=self._fit(self._formula(terms), rows, purpose))
 
         habit_formula = self._formula([*fixed_terms, HABIT, *random_terms])
@@ -361,7 +365,9 @@ class VariantFitter:
 
         The habit, in the column `HABIT`, is their log odds of the variant with other partners.
         """
-        speaker_habits = Series(self._occasions.habits(self._variant_index, "role"))
+        speaker_habits = Series(
+            self._occasions.log_odds_with_other_people(self._variant_index, "role")
+        )
         rows = self._rows.assign(**{HABIT: speaker_habits})
         terms = [*column_terms(rows, attributes), HABIT, "(1 | speaker:conversation)"]
         return self._fit(
@@ -377,7 +383,7 @@ class VariantFitter:
         controls = self._occasions.neighbours.controls("variant", has_variant)
         return rows.assign(**{name: values[rows.index] for name, values in controls.items()})
 
-    def _add_last_tokens(self, rows: DataFrame) -> DataFrame:
+    def _add_previous_variant_columns(self, rows: DataFrame) -> DataFrame:
         """Return the rows with 0/1 columns for whether the previous token was the modelled variant.
 
         `own_last` is for the speaker's previous token, and `partner_last` for the partner's. If the

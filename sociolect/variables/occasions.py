@@ -44,7 +44,7 @@ class Occasions:
         self.is_rate = len(tokens.variants) == 1
         if ignored_words is None:
             ignored_words = np.array([], np.int64)
-        used_tokens = tokens.used[~tokens.used["place"].isin(ignored_words)]
+        used_tokens = tokens.included_rows[~tokens.included_rows["place"].isin(ignored_words)]
         token_utterances = word_table.utterance_of_word[used_tokens["place"].to_numpy(np.int64)]
         if self.is_rate:
             n_trials = _trials_per_utterance(word_table, tokens, ignored_words)
@@ -80,7 +80,9 @@ class Occasions:
         has_previous = (predecessors >= 0) & (keys[predecessors] // n_occasions == roles)
         return np.where(has_previous, keys[predecessors] % n_occasions, NO_INDEX)
 
-    def habits(self, variant_index: int, role_column: RoleColumn = "partner") -> Floats:
+    def log_odds_with_other_people(
+        self, variant_index: int, role_column: RoleColumn = "partner"
+    ) -> Floats:
         """Return the partner's log odds of using a variant in conversations without the speaker.
 
         There is a value for each token or, for a rate, each utterance. With `role_column="role"`,

@@ -73,7 +73,7 @@ def variable_page(analysis: VariableAnalysis) -> Page:
     counts_heading = "Who uses which variant" if analysis.variants else "The measurements"
     sections: dict[str, list[Block]] = {
         weights_heading: list(tables.weights_tables(models)),
-        counts_heading: list(_count_blocks(analysis)),
+        counts_heading: list(_variant_count_blocks(analysis)),
         "Cross-tabulations": [Choice("Factors", grids), _CROSSTABS_NOTE] if grids else [],
         "The model": _model_blocks(models),
         "Model comparison": [
@@ -137,17 +137,17 @@ def _methods_paragraph(analysis: VariableAnalysis) -> str:
     return " ".join(text for text in texts if text)
 
 
-def _count_blocks(analysis: VariableAnalysis) -> Iterator[Block]:
+def _variant_count_blocks(analysis: VariableAnalysis) -> Iterator[Block]:
     """Yield the report's tables and charts of variant counts: overall, by factor and by speaker.
 
     They show raw percentages or, for a numeric outcome, means.
     """
     outcome = analysis.first_outcome
-    column = tables.outcome_column(analysis)
+    column = tables.share_or_mean_column(analysis)
     has_variants = bool(analysis.variants)
     scale = 100 if has_variants else 1
     axis_label = f"“{outcome}”, %" if has_variants else f"Mean “{outcome}”"
-    yield tables.corpus_table(analysis)
+    yield tables.overall_counts_table(analysis)
 
     levels = analysis.levels
     charted_levels = levels[levels["factor"].isin(analysis.factors)].head(_MAX_CHARTED_LEVELS)

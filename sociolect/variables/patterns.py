@@ -39,7 +39,7 @@ class Variant(NamedTuple):
     forms: Sequence[str]
 
 
-def read_variants(specification: Variants) -> list[Variant]:
+def parse_variants(specification: Variants) -> list[Variant]:
     """Parse a user's list of a linguistic variable's variants into each one's name and forms.
 
     A form is a word, a phrase or a regex. A variant is written as `um`, `yes=yes,yep` or `um=u+m+`,
@@ -155,7 +155,10 @@ def _compile_variant(variant: Variant) -> regex.Pattern[str]:
     error_prefix = f"variants: the pattern of “{variant.name}”"
     forms = [form[1:-1] if re.fullmatch("/.+/", form) else form for form in variant.forms]
     forms.sort(key=len, reverse=True)  # so that a phrase comes before its first word
-    if max(map(len, forms)) > _MAX_PATTERN_LENGTH or max(map(_count_repeats, forms)) > _MAX_REPEATS:
+    if (
+        max(map(len, forms)) > _MAX_PATTERN_LENGTH
+        or max(map(_repeat_count_product, forms)) > _MAX_REPEATS
+    ):
         raise SociolectError(
             f"{error_prefix} may have up to {_MAX_PATTERN_LENGTH:,} characters and "
             f"{_MAX_REPEATS:,} repeats."
@@ -177,7 +180,7 @@ def _compile_variant(variant: Variant) -> regex.Pattern[str]:
         ) from error
 
 
-def _count_repeats(pattern: str) -> int:
+def _repeat_count_product(pattern: str) -> int:
     """Return the product of a regex's `{n}` counts, which bounds its expansion when compiled."""
     return prod(max(int(count), 1) for count in _REPEAT_COUNT.findall(pattern))
 

@@ -60,7 +60,7 @@ def _unambiguous_languages(word_table: WordTable) -> Series:
     return Series(word_languages, dtype=object).dropna()
 
 
-def switch_factors(rows: DataFrame) -> tuple[list[str], list[str]]:
+def choose_switch_predictors(rows: DataFrame) -> tuple[list[str], list[str]]:
     """Choose the linguistic predictors for the default regression of whether a word is a switch.
 
     Return their column names, and a list with a note on any that are left out. A part-of-speech

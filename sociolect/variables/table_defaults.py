@@ -62,7 +62,7 @@ class DefaultColumns:
         return notes
 
 
-def choose_columns(
+def choose_default_predictors(
     rows: DataFrame, outcome: str, speaker: str, speaker_attributes: Collection[str]
 ) -> DefaultColumns:
     """Choose the fixed and random effects of a token table's default regression.

@@ -40,7 +40,11 @@ from sociolect.variables.models import (
 from sociolect.variables.patterns import MAX_VARIANTS, Variants
 from sociolect.variables.rendering import RENDERER
 from sociolect.variables.results import VariableAnalysis
-from sociolect.variables.table_defaults import choose_columns, default_formula, is_grouping_column
+from sociolect.variables.table_defaults import (
+    choose_default_predictors,
+    default_formula,
+    is_grouping_column,
+)
 from sociolect.variables.tokens import VARIANT, variants_in_column
 
 
@@ -142,7 +146,7 @@ def study_table(
         where=where,
         collapsed=collapse_notes,
         tokens=tokens.reset_index(drop=True),
-        corpus=counts.overall(),
+        corpus=counts.corpus_totals(),
         speakers=speaker_table,
         attributes=attributes,
         factors=modelled_columns,
@@ -315,7 +319,9 @@ class _TableFitter:
             n_model_labelled=self._n_model_labelled,
         )
         if not formulas:
-            columns = choose_columns(tokens, self._outcome, self._speaker, self._speaker_attributes)
+            columns = choose_default_predictors(
+                tokens, self._outcome, self._speaker, self._speaker_attributes
+            )
             fit_without_tests = partial(fit, table=rows, controls=columns.fixed)
             formula = default_formula(
                 tokens, self._outcome, self._speaker, columns, fit_without_tests

@@ -129,7 +129,7 @@ def paper_tables(analysis: VariableAnalysis) -> list[Table]:
     return tables
 
 
-def outcome_column(analysis: VariableAnalysis) -> str:
+def share_or_mean_column(analysis: VariableAnalysis) -> str:
     """Name the column of a variable's count tables that has the first variant's proportion.
 
     For a numeric outcome, the column is `mean`.
@@ -137,7 +137,7 @@ def outcome_column(analysis: VariableAnalysis) -> str:
     return f"share_{analysis.variants[0]}" if analysis.variants else "mean"
 
 
-def corpus_table(analysis: VariableAnalysis) -> Table:
+def overall_counts_table(analysis: VariableAnalysis) -> Table:
     """Tabulate each variant's count and percentage, or a numeric outcome's mean, in the corpus."""
     label_columns = ["people"] if analysis.outcome else ["conversations", "people"]
     statistic = "percentages" if analysis.variants else "mean"
@@ -164,7 +164,7 @@ def speakers_table(analysis: VariableAnalysis, max_rows: int | None = None) -> T
     `max_rows`, only the speakers who have the most tokens are kept.
     """
     speakers = analysis.speakers.nlargest(max_rows or len(analysis.speakers), "total")
-    speakers = speakers.sort_values(outcome_column(analysis), ascending=False, kind="stable")
+    speakers = speakers.sort_values(share_or_mean_column(analysis), ascending=False, kind="stable")
     title = "Each speaker's rate, in %" if analysis.variants else "Each speaker's mean"
     table = _counts_table(analysis, "speakers", title, speakers, ["speaker"])
     return replace(table, is_personal=True)

@@ -19,7 +19,7 @@ from sociolect.variables.patterns import (
     missing_variant_error,
     names_and_forms,
     parse_variant,
-    read_variants,
+    parse_variants,
 )
 
 VARIANT = "variant"
@@ -49,7 +49,7 @@ class Tokens:
     warnings: Sequence[str] = ()
 
     @property
-    def used(self) -> DataFrame:
+    def included_rows(self) -> DataFrame:
         """The rows of `table` for the tokens that the user hasn't excluded from the analysis."""
         return self.table[self.table[EXCLUDE].isna()]
 
@@ -76,7 +76,7 @@ def collect_variable_tokens(
     if annotation is None:
         if requested_variants is None:
             raise SociolectError("name the variants, as --variants um uh, or an --annotation.")
-        variants = read_variants(requested_variants)
+        variants = parse_variants(requested_variants)
         table = find_tokens(word_table, variants)
         are_utterances = False
     else:
@@ -104,7 +104,7 @@ def collect_variable_tokens(
     for index, variant in enumerate(variants):
         if index not in tokens.table[VARIANT].to_numpy():
             raise missing_variant_error(word_table, variant)
-        if index not in tokens.used[VARIANT].to_numpy():
+        if index not in tokens.included_rows[VARIANT].to_numpy():
             raise SociolectError(f"codes: every token of “{variant.name}” is excluded.")
     return tokens
 

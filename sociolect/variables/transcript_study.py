@@ -66,7 +66,7 @@ from sociolect.variables.switch_points import (
     SWITCH,
     SWITCH_VARIANTS,
     annotate_switches,
-    switch_factors,
+    choose_switch_predictors,
 )
 from sociolect.variables.tokens import (
     EXCLUDE,
@@ -237,7 +237,7 @@ class _TranscriptStudy:
             where=self._where,
             collapsed=self._collapse_notes,
             tokens=self._token_table,
-            corpus=counts.overall(),
+            corpus=counts.corpus_totals(),
             speakers=speaker_table,
             attributes=speaker_attributes,
             factors=factors,
@@ -247,7 +247,7 @@ class _TranscriptStudy:
             fits=fits,
             convergence=self._measure_convergence(model_rows),
             timelines=self._build_timelines(),
-            quotations=self._quote_tokens(quotable_words),
+            quotations=self._concordance_lines(quotable_words),
             around=utterance_contexts(quotable_words, self._token_table),
             private=self._find_private_values(factors, counts),
             warnings=[
@@ -306,7 +306,9 @@ class _TranscriptStudy:
             for column, previous in previous_by_column.items():
                 last_variants = np.where(previous == NO_INDEX, None, variants[previous])
                 table.loc[occasions.index, column] = last_variants
-            table.loc[occasions.index, HABIT] = occasions.habits(variant_index=0)
+            table.loc[occasions.index, HABIT] = occasions.log_odds_with_other_people(
+                variant_index=0
+            )
 
         starts = self._tokens.table["place"]
         utterances = self._word_table.utterance_of_word[starts.to_numpy()]
@@ -344,7 +346,7 @@ class _TranscriptStudy:
 
         The predictors that it leaves out are recorded in the study's notes.
         """
-        factors, factor_notes = switch_factors(rows)
+        factors, factor_notes = choose_switch_predictors(rows)
         attributes = choose_attributes(rows, self._attributes.speaker_columns)
         self._notes += factor_notes
         self._notes += attributes.notes
@@ -432,7 +434,7 @@ class _TranscriptStudy:
 
         Only the tokens that pass the user's filter are included.
         """
-        tokens = self._tokens.used
+        tokens = self._tokens.included_rows
         if self._counted.is_rate:
             row_indices = self._word_table.utterance_of_word[tokens["place"]]
         else:
@@ -443,7 +445,7 @@ class _TranscriptStudy:
             self._word_table, word_indices, variant_indices, len(self._tokens.variants)
         )
 
-    def _quote_tokens(self, quotable_words: WordTable) -> DataFrame:
+    def _concordance_lines(self, quotable_words: WordTable) -> DataFrame:
         """Return a concordance line for each token, in the columns `left`, `word` and `right`.
 
         `quotable_words` is the corpus with unintelligible speech marked. Untranscribed turns are

@@ -409,11 +409,13 @@ class History:
             "spoke before last": self._recent_speakers[-2:-1] == (speaker,),
         }
         return _CachedFeatures(
-            utterance_shares=self._other_language_share("everyone's utterances", ("utterances",)),
+            utterance_shares=self._other_language_log_odds(
+                "everyone's utterances", ("utterances",)
+            ),
             partner_shares_and_endings=_join_groups(
-                self._other_language_share("partner's words", ("speaker's words", partner)),
-                self._other_language_share("speaker's utterances", ("utterances", speaker)),
-                self._other_language_share("partner's utterances", ("utterances", partner)),
+                self._other_language_log_odds("partner's words", ("speaker's words", partner)),
+                self._other_language_log_odds("speaker's utterances", ("utterances", speaker)),
+                self._other_language_log_odds("partner's utterances", ("utterances", partner)),
                 _as_group(self._ending_features()),
             ),
             outer_switch_rates=_join_groups(
@@ -447,9 +449,9 @@ class History:
         """
         speaker = self._utterance.speaker
         return [
-            self._other_language_share("everyone's words", ("words",)),
+            self._other_language_log_odds("everyone's words", ("words",)),
             self._cached.utterance_shares,
-            self._other_language_share("speaker's words", ("speaker's words", speaker)),
+            self._other_language_log_odds("speaker's words", ("speaker's words", speaker)),
             self._cached.partner_shares_and_endings,
         ]
 
@@ -604,9 +606,9 @@ class History:
         """
         kind = key[0]
         _, log_odds_by_span = self._rates.get(key) or _INITIAL_RATES[kind]
-        return _names_with_spans(feature_name, kind), log_odds_by_span
+        return _names_with_timescales(feature_name, kind), log_odds_by_span
 
-    def _other_language_share(self, feature_name: str, key: _RateKey) -> FeatureGroup:
+    def _other_language_log_odds(self, feature_name: str, key: _RateKey) -> FeatureGroup:
         """Return, as features, the log odds of using the language not now being spoken.
 
         The result is (names, values), with an entry for each decay timescale. `key` selects a
@@ -641,7 +643,7 @@ def _log_count(count: int) -> float:
 
 
 @cache
-def _names_with_spans(feature_name: str, kind: str) -> list[str]:
+def _names_with_timescales(feature_name: str, kind: str) -> list[str]:
     """List a decaying average's feature names, one per timescale, such as "mixing rate/20".
 
     `kind` is a key of `_RATE_KINDS`, which gives the timescales. The one without decay is written

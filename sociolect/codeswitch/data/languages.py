@@ -50,14 +50,16 @@ def check_languages(
 
     if language_tags:
         conversations = [conversation for conversation in conversations if conversation.unmarked]
-    share = _unlisted_share(conversations, model_languages)
+    share = _unlisted_word_proportion(conversations, model_languages)
     if share > _MAX_UNLISTED_SHARE:
         raise _wrong_language_error(
             f"{share:.0%} of the words are in no list of its languages", pair
         )
 
 
-def _unlisted_share(conversations: Sequence[Conversation], languages: Sequence[str]) -> float:
+def _unlisted_word_proportion(
+    conversations: Sequence[Conversation], languages: Sequence[str]
+) -> float:
     """Return the proportion of words that are in none of the languages' public frequency lists.
 
     It is 0 if there are too few words to judge, or if a language has no list.

@@ -95,11 +95,11 @@ class Lexicon:
 
         It is log(1 + relative frequency / `_RARE_WORD_SHARE`), so an unlisted word's is 0.
         """
-        shares = self._public_shares(word)
+        shares = self._public_relative_frequencies(word)
         first, second = (log1p((share or 0) / _RARE_WORD_SHARE) for share in shares)
         return first, second
 
-    def _public_shares(self, word: str) -> list[float | None]:
+    def _public_relative_frequencies(self, word: str) -> list[float | None]:
         """Return a word's relative frequency in each language's public word list.
 
         It is None for a language that has no list.
@@ -131,7 +131,7 @@ class Lexicon:
             spelling_weight = len(word_counts) + 1  # Witten-Bell smoothing
             smoothed_count = word_counts[word] + spelling_weight * spelling_probability
             likelihoods.append(smoothed_count / (self._n_tokens[tag_class] + spelling_weight))
-        for language, share in enumerate(self._public_shares(word)):
+        for language, share in enumerate(self._public_relative_frequencies(word)):
             if share is not None:
                 likelihoods[language] += _PUBLIC_LIST_WEIGHT * (share - likelihoods[language])
         first, second, other = likelihoods

@@ -106,7 +106,7 @@ def _downsample_non_switches(
     return [boundary for index, boundary in enumerate(examples) if index not in dropped]
 
 
-def read_points(path: Path, every: Sequence[Boundary], part: str) -> list[Boundary]:
+def read_listed_boundaries(path: Path, every: Sequence[Boundary], part: str) -> list[Boundary]:
     """Read a table file that lists word boundaries to use as examples, and return them in order.
 
     If the table has a `label` column, its labels replace the corpus's.

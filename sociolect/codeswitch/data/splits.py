@@ -77,7 +77,7 @@ class ConversationSplitter:
             lists: The value of `data.split`. Training has the rest, unless it is listed too.
             lists_are_inherited: Whether they came with a trained model, and not from the user.
         """
-        if lists and not self._repeat_stored_split(lists):
+        if lists and not self._lists_match_stored_split(lists):
             split = split_from_lists(self._conversations, lists)
             fixed_parts = () if lists_are_inherited else HELD_OUT
             return self._exclude_training_data(split, fixed_parts)
@@ -129,7 +129,7 @@ class ConversationSplitter:
         """
         return self.overlap.exclude_training_data(split, "conversation", given_parts)
 
-    def _repeat_stored_split(self, lists: SplitLists) -> bool:
+    def _lists_match_stored_split(self, lists: SplitLists) -> bool:
         """Check whether the given train, val or test lists only repeat the run's stored split."""
         if not self._stored:
             return False
@@ -158,7 +158,7 @@ class ConversationSplitter:
         part_of_group = previous_parts(group_of, previous_split or {})
         new_groups = set(group_of.values()) - part_of_group.keys()
         first_members = {name: conversations[name] for name in new_groups}
-        part_of_group |= stratified_parts(first_members, self._languages)
+        part_of_group |= assign_stratified_splits(first_members, self._languages)
         return names_by_part({name: part_of_group[group] for name, group in group_of.items()})
 
     def _stored_split(self, stored_names: Split) -> Split:
@@ -191,7 +191,7 @@ class ConversationSplitter:
 
         Raise an error if the recomputed training split differs from `training_names`.
         """
-        part_of = stratified_parts(self._conversations, self._languages)
+        part_of = assign_stratified_splits(self._conversations, self._languages)
         split = {
             part: [name for name in self._conversations if part_of[name] == part] for part in PARTS
         }
@@ -203,7 +203,7 @@ class ConversationSplitter:
         return split
 
 
-def stratified_parts(
+def assign_stratified_splits(
     conversations: Mapping[str, Conversation], languages: Sequence[str]
 ) -> dict[str, str]:
     """Map each conversation's name to `train`, `val` or `test`, in the ratio 60:20:20.

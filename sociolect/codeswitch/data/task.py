@@ -16,7 +16,7 @@ from sociolect.codeswitch.data.boundaries import Boundary, boundaries
 from sociolect.codeswitch.data.lexicon import Lexicon, build_out_of_fold_lexicons
 from sociolect.codeswitch.data.protocols import (
     NON_SWITCHES_PER_UTTERANCE,
-    read_points,
+    read_listed_boundaries,
     sample_boundaries,
     sampling_probabilities,
 )
@@ -131,7 +131,7 @@ class SwitchTask:
         """
         all_boundaries = self.all_boundaries(part)
         if points:
-            return read_points(points, all_boundaries, part)
+            return read_listed_boundaries(points, all_boundaries, part)
         if protocol == "sampled":
             return sample_boundaries(all_boundaries, Random(0), self.per_utterance)
         return all_boundaries
@@ -159,7 +159,7 @@ class SwitchTask:
         return full_lexicon
 
     @cached_property
-    def evidence(self) -> RowSources:
+    def row_sources(self) -> RowSources:
         """Return each word boundary's speaker, conversation and data split, in corpus order.
 
         Reports use these to say how many people and conversations a score rests on.
@@ -189,7 +189,7 @@ class SwitchTask:
     def rows(self, examples: Iterable[Boundary]) -> Ints:
         """Return each given word boundary's index among all the corpus's boundaries, in order.
 
-        These are the row numbers in `self.evidence`, which has each boundary's speaker,
+        These are the row numbers in `self.row_sources`, which has each boundary's speaker,
         conversation and split.
         """
         first_row_of = {}
@@ -209,7 +209,7 @@ class SwitchTask:
 
         `part` is the split that the examples come from: `train`, `val` or `test`.
         """
-        evidence = self.evidence
+        evidence = self.row_sources
         used_rows = np.flatnonzero(evidence.part != _NO_PART)
         words_per_person = evidence.rows_per_person(used_rows, "speakers")
         switch_rows = self.rows(boundary for boundary in examples if boundary.switch)
@@ -222,7 +222,7 @@ class SwitchTask:
             *speaker_overlap_warnings(self._people_in("train"), self._people_in(part), part),
         ]
 
-    def about(
+    def describe_data(
         self, corpus: str, part: str, examples: Sequence[Boundary], listed: bool
     ) -> DataDescription:
         """Describe for a report the corpus, and how the scored word boundaries were chosen.
@@ -235,7 +235,9 @@ class SwitchTask:
         """
         language_names = " and ".join(map(language_title, self.languages))
         summary = f"Its speakers switch between {language_names}."
-        about = self.evidence.about(corpus, summary, "by conversation", self.rows(examples), part)
+        about = self.row_sources.about(
+            corpus, summary, "by conversation", self.rows(examples), part
+        )
 
         all_boundaries = self.all_boundaries(part)
         example_rate = _switch_rate(examples)

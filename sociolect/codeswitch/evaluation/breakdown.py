@@ -119,7 +119,7 @@ def score_by_boundary_kind(
         estimates = {}
         for model, guesses in models.items():
             kind_guesses = SwitchPredictions(guesses.probability[mask], guesses.predicted[mask])
-            table = switch_table(kind_examples, kind_guesses, originals)
+            table = switch_prediction_table(kind_examples, kind_guesses, originals)
             switch_counts = table.count(table.is_positive)  # by cluster; the same for any model
             estimates[model] = bootstrap(table.scorer(SWITCH_SCORES), switch_counts, shares=True)
         results[kind] = KindScores(
@@ -148,12 +148,14 @@ def score_ablations(
     """
     no_decisions = np.zeros(len(examples), bool)  # average precision needs only probabilities
     scores = {"average_precision": PredictionTable.average_precision}
-    full_table = switch_table(examples, SwitchPredictions(probability, no_decisions), originals)
+    full_table = switch_prediction_table(
+        examples, SwitchPredictions(probability, no_decisions), originals
+    )
     switch_counts = full_table.count(full_table.is_positive)
     results = {}
     for name, ablated_probability in others.items():
         ablated_guesses = SwitchPredictions(ablated_probability, no_decisions)
-        ablated_table = switch_table(examples, ablated_guesses, originals)
+        ablated_table = switch_prediction_table(examples, ablated_guesses, originals)
         decrease = difference_scorer(full_table.scorer(scores), ablated_table.scorer(scores))
         results[name] = Ablation(
             fall=bootstrap(decrease, switch_counts)["average_precision"],
@@ -162,7 +164,7 @@ def score_ablations(
     return results
 
 
-def switch_table(
+def switch_prediction_table(
     examples: Sequence[Boundary], guesses: SwitchPredictions, originals: Mapping[str, str]
 ) -> PredictionTable:
     """Put a model's switch predictions and their labels in a table for bootstrap scoring.
@@ -237,7 +239,7 @@ def read_breakdown(folder: Path) -> dict[str, KindScores]:
     return results
 
 
-def write_families(folder: Path, results: Mapping[str, Ablation]) -> None:
+def write_feature_ablations(folder: Path, results: Mapping[str, Ablation]) -> None:
     """Write `families.json`, with the effect of removing each family of history features.
 
     A family is a group of related features of the conversation so far, such as recent switches or
@@ -250,7 +252,7 @@ def write_families(folder: Path, results: Mapping[str, Ablation]) -> None:
     write_json(folder / FAMILIES_FILE, entries)
 
 
-def read_families(folder: Path) -> dict[str, Ablation]:
+def read_feature_ablations(folder: Path) -> dict[str, Ablation]:
     """Read the feature ablations in a folder's `families.json`, from the most important.
 
     Each removes one family of related conversation-history features. Without the file, the result

@@ -56,7 +56,7 @@ def window_predictions(
     Relevance comes from the locally interpretable layer (LIL), which estimates the effect of
     removing each phrase.
     """
-    probabilities, probabilities_without = logits.probabilities()
+    probabilities, probabilities_without = logits.switch_probabilities()
     predicted = (probabilities >= threshold).tolist()
     relevances = logits.relevance().tolist()
     estimates = probabilities_without.tolist()

@@ -11,7 +11,11 @@ from torch import Tensor
 from sociolect.arrays import in_batches
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.lexicon import Lexicon
-from sociolect.codeswitch.explain.removal import Removal, stream_removals, word_places
+from sociolect.codeswitch.explain.removal import (
+    Removal,
+    stream_removals,
+    word_positions_in_utterances,
+)
 from sociolect.codeswitch.stream.batches import ChunkTensors
 from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken_words
 from sociolect.corpora import Conversation, Speaker
@@ -41,7 +45,8 @@ class Explainer(Protocol):
 
     Attributes:
         threshold: The probability from which a switch is predicted.
-        removes_phrases: Whether `reasons` really removes each phrase, or only estimates the effect.
+        removes_phrases: Whether `removal_effects` really removes each phrase, or only estimates the
+            effect.
     """
 
     threshold: float
@@ -58,7 +63,7 @@ class Explainer(Protocol):
         An input is a phrase, a speaker attribute, or a set of features of the conversation so far.
         """
 
-    def reasons(
+    def removal_effects(
         self, conversation: Conversation, boundaries: Sequence[Boundary]
     ) -> list[BoundaryRemovals]:
         """Return each boundary's switch probability, and its probability without each input.
@@ -112,7 +117,7 @@ class StreamExplainer:
         distinct_requested_places = set(requested_places)
 
         # The history needs every word, but only the chunks with a requested boundary are scored.
-        remaining_places = word_places(utterances)
+        remaining_places = word_positions_in_utterances(utterances)
         scored_chunks = []
         scored_places = []
         for chunk in self.stream(conversation.speakers).read(spoken_words(utterances)):
@@ -120,7 +125,7 @@ class StreamExplainer:
             if not distinct_requested_places.isdisjoint(chunk_places):
                 scored_chunks.append(chunk)
                 scored_places += chunk_places
-        probability_at = dict(zip(scored_places, self._score(scored_chunks), strict=True))
+        probability_at = dict(zip(scored_places, self._predict_chunks(scored_chunks), strict=True))
         return [probability_at[place] for place in requested_places]
 
     def removals(self, conversation: Conversation, boundary: Boundary) -> list[Removal]:
@@ -131,7 +136,7 @@ class StreamExplainer:
         """
         return self._removals_by_boundary(conversation, [boundary])[0]
 
-    def reasons(
+    def removal_effects(
         self, conversation: Conversation, boundaries: Sequence[Boundary]
     ) -> list[BoundaryRemovals]:
         """Return each boundary's switch probability, and its probability without each input.
@@ -145,7 +150,7 @@ class StreamExplainer:
 
     def probability_after(self, chunk: Chunk) -> float:
         """Return the probability of a switch after the last of a run of input words (a chunk)."""
-        return self._score([Chunk(chunk.words, scored=1)])[0]
+        return self._predict_chunks([Chunk(chunk.words, scored=1)])[0]
 
     def _removals_by_boundary(
         self, conversation: Conversation, boundaries: Sequence[Boundary]
@@ -154,13 +159,15 @@ class StreamExplainer:
             stream=self.stream(conversation.speakers),
             conversation=conversation,
             boundaries=boundaries,
-            score=self._score,
+            score=self._predict_chunks,
             n_features=len(self.mean) if self.lexicon else 0,
             languages=self.languages,
         )
 
     @torch.inference_mode()
-    def _score(self, chunks: Sequence[Chunk], columns_at_mean: Sequence[int] = ()) -> list[float]:
+    def _predict_chunks(
+        self, chunks: Sequence[Chunk], columns_at_mean: Sequence[int] = ()
+    ) -> list[float]:
         """Return the probability of a switch after each scored word of some chunks.
 
         A chunk is a run of words that are encoded together. The model predicts a switch after its
@@ -217,7 +224,7 @@ class WindowExplainer:
             estimates=ablation.estimated[:, SWITCH_CLASS].tolist(),
         )
 
-    def reasons(
+    def removal_effects(
         self, conversation: Conversation, boundaries: Sequence[Boundary]
     ) -> list[BoundaryRemovals]:
         """Return each boundary's switch probability, and an estimate of it without each phrase.
@@ -228,16 +235,16 @@ class WindowExplainer:
         reasons = []
         for batch in in_batches(boundaries, BATCH_SIZE):
             batch_windows = [windows[boundary] for boundary in batch]
-            reasons += self._estimate_reasons(encoder.collate(batch_windows))
+            reasons += self._estimate_removal_effects(encoder.collate(batch_windows))
         return reasons
 
     @torch.inference_mode()
-    def _estimate_reasons(self, batch: WindowBatch) -> list[BoundaryRemovals]:
+    def _estimate_removal_effects(self, batch: WindowBatch) -> list[BoundaryRemovals]:
         """Return each input's switch probability, and an estimate of it without each phrase.
 
         The estimates come from the phrase-relevance head (LIL), in one forward pass over the batch.
         """
-        probabilities, lil_estimates = self.model(batch).probabilities()
+        probabilities, lil_estimates = self.model(batch).switch_probabilities()
         reasons = []
         for window, phrases, probability, estimates in zip(
             batch.windows,

@@ -164,7 +164,7 @@ def _describe_last_word(scene: BoundaryHistory) -> str:
     return f"{word} looks like {language}"
 
 
-def _describe_familiarity(scene: BoundaryHistory) -> str:
+def _describe_training_frequency(scene: BoundaryHistory) -> str:
     """Return a sentence on how often the word before the boundary occurs in the training data."""
     count = scene.as_count("seen/1")
     times = _format_times(count) if count else "once at most"
@@ -343,7 +343,7 @@ FACTS = (
         ),
         _describe_last_word,
     ),
-    Fact("familiarity", _WHAT_FOLLOWS, ("seen",), _describe_familiarity),
+    Fact("familiarity", _WHAT_FOLLOWS, ("seen",), _describe_training_frequency),
     Fact("ending", _WHAT_FOLLOWS, ("then an end", "then a turn"), _describe_ending_rate),
     Fact("switch inside", _WHAT_FOLLOWS, ("then inner",), _describe_switch_rate_inside),
     Fact("switch after", _WHAT_FOLLOWS, ("then outer",), _describe_switch_rate_between),

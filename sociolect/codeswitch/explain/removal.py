@@ -8,7 +8,7 @@ from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.explain.facts import FACTS, BoundaryHistory
 from sociolect.codeswitch.stream.streams import Chunk, SpokenWord, Stream, Word, spoken_words
 from sociolect.corpora import Conversation, Utterance
-from sociolect.prediction.explanation import Attribution, largest_first
+from sociolect.prediction.explanation import Attribution, sort_by_effect_size
 from sociolect.prediction.phrases import PHRASE_WORDS, Passage
 
 _RECENT_WORDS = 40  # before a boundary; a model with a history is explained by their phrases
@@ -63,7 +63,7 @@ def switch_attributions(
     with the whole input. A removal that crosses `threshold` is marked as flipping the decision.
     """
     predicts_switch = probability >= threshold
-    return largest_first(
+    return sort_by_effect_size(
         Attribution(
             text=removal.text,
             speaker=removal.speaker,
@@ -78,7 +78,7 @@ def switch_attributions(
     )
 
 
-def word_places(utterances: Iterable[Utterance]) -> Iterator[tuple[int, int]]:
+def word_positions_in_utterances(utterances: Iterable[Utterance]) -> Iterator[tuple[int, int]]:
     """Yield each word's utterance number, and its position in that utterance, from 1."""
     for utterance in utterances:
         for position in range(1, len(utterance.words) + 1):
@@ -107,7 +107,7 @@ def stream_removals(
         languages: The model's two languages.
     """
     # Every index here counts the conversation's words. A boundary has that of the word before it.
-    places = list(word_places(conversation.utterances))
+    places = list(word_positions_in_utterances(conversation.utterances))
     first_boundary = places.index((boundaries[0].utterance, boundaries[0].words))
     words = list(spoken_words(conversation.utterances))[: first_boundary + len(boundaries)]
     first_removable = max(0, first_boundary + 1 - _RECENT_WORDS)
@@ -123,8 +123,10 @@ def stream_removals(
     removals_at: dict[int, list[Removal]] = defaultdict(list)
     for offset, removal in _remove_attributes(intact_stream.prompts, boundary_chunks, score):
         removals_at[first_boundary + offset].append(removal)
-    scenes = _scenes(conversation, boundaries, _scored_words(boundary_chunks), languages)
-    for offset, removal in _remove_facts(scenes, boundary_chunks, score, n_features):
+    scenes = _boundary_histories(
+        conversation, boundaries, _scored_words(boundary_chunks), languages
+    )
+    for offset, removal in _ablate_feature_sets(scenes, boundary_chunks, score, n_features):
         removals_at[first_boundary + offset].append(removal)
 
     stream.read(words[first_scored:first_removable])
@@ -190,7 +192,7 @@ def _scored_words(chunks: Sequence[Chunk]) -> list[Word]:
     return [word for chunk in chunks for word in chunk.scored_words]
 
 
-def _scenes(
+def _boundary_histories(
     conversation: Conversation,
     boundaries: Sequence[Boundary],
     last_words: Sequence[Word],
@@ -212,7 +214,7 @@ def _scenes(
     return scenes
 
 
-def _remove_facts(
+def _ablate_feature_sets(
     scenes: Sequence[BoundaryHistory], chunks: Sequence[Chunk], score: ChunkScorer, n_features: int
 ) -> Iterator[tuple[int, Removal]]:
     """Ablate each set of conversation-history features in turn, by setting it to its mean.

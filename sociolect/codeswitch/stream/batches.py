@@ -239,7 +239,7 @@ class StreamBatch(NamedTuple):
             targets += labelled.surroundings
             weights += labelled.weights
             examples_by_row += labelled.examples
-            next_tokens += following_tokens(labelled.chunk, reader)
+            next_tokens += next_token_targets(labelled.chunk, reader)
         example_rows = [row for row, examples in enumerate(examples_by_row) for _ in examples]
         auxiliary_labels = [
             (target.language, target.next_language, target.follows) for target in targets
@@ -256,7 +256,7 @@ class StreamBatch(NamedTuple):
         )
 
 
-def following_tokens(chunk: Chunk, reader: StreamReader) -> list[int]:
+def next_token_targets(chunk: Chunk, reader: StreamReader) -> list[int]:
     """Return next-word prediction targets: the first token of the word after each scored word.
 
     A chunk is a run of words that are encoded together. The model predicts a switch after its

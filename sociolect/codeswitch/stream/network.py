@@ -94,7 +94,7 @@ class StreamNetwork(nn.Module):
         self.history_head = _make_head(features, self.n_switch_outputs, dropout)
         self._check_causal()
 
-    def standardise(self, features: Tensor) -> None:
+    def fit_feature_scaling(self, features: Tensor) -> None:
         """Store each conversation-history feature's training mean and standard deviation.
 
         `forward` standardises its input with them. `features` has a row for each training word.

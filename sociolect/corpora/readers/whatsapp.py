@@ -51,14 +51,14 @@ class _Message:
         stamp: Its date and time.
         sender: Its sender's name; empty for a notice.
         texts: Its lines.
-        is_by_ios: Whether iOS has marked all of it as not typed, as it does "image omitted".
+        is_ios_notice: Whether iOS has marked all of it as not typed, as it does "image omitted".
     """
 
     line: int
     stamp: Stamp
     sender: str
     texts: list[str]
-    is_by_ios: bool = False
+    is_ios_notice: bool = False
 
 
 def is_whatsapp(path: Path, reading: Reading) -> bool:
@@ -167,7 +167,7 @@ def _remove_ios_text(message: _Message, raw_text: str, is_first_line: bool) -> N
     # A message with an attachment also has the mark before its stamp.
     has_attachment = is_first_line and not _visible_text(pieces[0])
     if ios_text == text and is_first_line:
-        message.is_by_ios = True
+        message.is_ios_notice = True
     elif has_attachment or _FINAL_ANGLE_BRACKETS.fullmatch(ios_text):
         caption = text.removesuffix(ios_text).strip()
         if has_attachment and _IOS_FILE_NAME.fullmatch(caption):
@@ -179,7 +179,7 @@ def _typed_text(message: _Message) -> str:
     """Return the part of a message that a person typed, such as a picture's caption."""
     phrases = known_phrases()
     first_line, *other_lines = message.texts
-    if message.is_by_ios or normalise_phrase(first_line) in phrases.polls:
+    if message.is_ios_notice or normalise_phrase(first_line) in phrases.polls:
         return ""
     if any(map(_SHARED_LOCATION.fullmatch, message.texts)):  # the other lines are its address
         return ""

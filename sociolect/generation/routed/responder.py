@@ -174,7 +174,7 @@ class RoutedResponder(ReplyModel):
         # `generate` takes one strength at a time. None, the default strength, comes first.
         batches: dict[float | None, list[tuple[Example, Request]]] = {None: []}
         for example, post in zip(examples, posts, strict=True):
-            for style, strength in example.requests():
+            for style, strength in example.requested_styles_and_strengths():
                 request = Request(id=example.id * n_styles + style, post=post, style=style)
                 batches.setdefault(strength, []).append((example, request))
 
@@ -228,20 +228,20 @@ class RoutedResponder(ReplyModel):
         super().check_decoding(decoding)
 
     @property
-    def has_strength(self) -> bool:
+    def supports_style_strength(self) -> bool:
         """Return whether generation can weaken or exaggerate the style (a `strength` other than 1).
 
         That requires some training on replies without their style (`style_dropout` above 0).
         """
         return bool(self.style_dropout)
 
-    def describe(self) -> dict[str, Any]:
+    def checkpoint_config(self) -> dict[str, Any]:
         """Serialise the architecture, vocabulary and settings to plain types, for a checkpoint."""
         return {
             "shape": asdict(self.network.shape),
             "styles": self.network.no_style,
             "dropout": self.network.dropout.p,
-            "vocabulary": self.vocabulary.describe(),
+            "vocabulary": self.vocabulary.to_dict(),
             "settings": {
                 "post_tokens": self.post_tokens,
                 "reply_tokens": self.reply_tokens,
@@ -251,7 +251,7 @@ class RoutedResponder(ReplyModel):
 
     @classmethod
     def restore(cls, description: Mapping[str, Any]) -> Self:
-        """Rebuild a model, with random weights, from what its `describe` returned."""
+        """Rebuild a model, with random weights, from what its `checkpoint_config` returned."""
         shape = GPTConfig(**description["shape"])
         network = RoutedGPT(shape, description["styles"], description["dropout"])
         vocabulary = Vocabulary.restore(**description["vocabulary"])

@@ -127,7 +127,7 @@ class Vocabulary:
         """Return the text that some token ids spell, without special tokens."""
         return normalise_spaces(self.tokenizer.decode(list(tokens)))
 
-    def describe(self) -> StoredVocabulary:
+    def to_dict(self) -> StoredVocabulary:
         """Serialise the tokenizer and its special token ids to plain types, for a checkpoint."""
         return {
             "tokenizer": self.tokenizer.to_str(),
@@ -138,7 +138,7 @@ class Vocabulary:
 
     @classmethod
     def restore(cls, tokenizer: str, start: int, end: int, marks: Sequence[int] = ()) -> Self:
-        """Rebuild a vocabulary from the entries that `describe` returned.
+        """Rebuild a vocabulary from the entries that `to_dict` returned.
 
         `tokenizer` is the tokenizer's JSON. `start`, `end` and `marks` are the ids of the start
         token, the end token and any speaker-marker tokens.

@@ -169,7 +169,7 @@ class StyledModel(nn.Module):
         `styles` has each reply's label, with shape (batch,).
         """
         inputs = [[*prompt, *reply[:-1]] for prompt, reply in zip(prompts, replies, strict=True)]
-        tokens, mask = self.padded(inputs)  # (batch, length)
+        tokens, mask = self.pad_sequences(inputs)  # (batch, length)
         prompt_ends = torch.tensor([len(prompt) - 1 for prompt in prompts], device=self.device)
         positions = torch.arange(mask.shape[1], device=self.device)
         predicts_reply = mask & (positions >= prompt_ends[:, None])
@@ -182,7 +182,7 @@ class StyledModel(nn.Module):
 
         The last token is left for `extend`, because it is the first to get the style's embedding.
         """
-        tokens, mask = self.padded([prompt[:-1] for prompt in prompts], left=True)
+        tokens, mask = self.pad_sequences([prompt[:-1] for prompt in prompts], left=True)
         prefix = Prefix(tokens, mask, styles=torch.full_like(tokens, self.no_style))
         if self._uses_cache:
             output = self._run_base(tokens, prefix.styles, mask, mask[:, -1:], use_cache=True)
@@ -221,7 +221,7 @@ class StyledModel(nn.Module):
         )
         return _flat_logits(output)
 
-    def padded(self, sequences: TokenSequences, left: bool = False) -> tuple[Tensor, Tensor]:
+    def pad_sequences(self, sequences: TokenSequences, left: bool = False) -> tuple[Tensor, Tensor]:
         """Pad token sequences to (batch, length) on this device, and return them with a mask."""
         return pad_tokens(sequences, self.device, left)
 

@@ -84,7 +84,7 @@ class PromptFormatter:
         return list(self.tokenizer.decode([[token] for token in range(len(self.tokenizer))]))
 
     @cached_property
-    def overhead(self) -> Overhead:
+    def formatting_overhead(self) -> Overhead:
         """Measure how many tokens the formatting adds to a prompt, using one-token turns."""
         with_one_turn = len(self._tokenize(self._format_turns(["a"]))) - 1
         with_three_turns = len(self._tokenize(self._format_turns(["a", "a", "a"]))) - 3
@@ -105,7 +105,7 @@ class PromptFormatter:
             if is_cut:
                 text = self._escape(self._decode(tokens[-room:]).lstrip(_BROKEN_CHARACTER))
             included_turns.insert(0, text)
-            room -= len(tokens) + self.overhead.per_turn
+            room -= len(tokens) + self.formatting_overhead.per_turn
             if room <= 0:
                 break
         return Prompt(

@@ -133,7 +133,7 @@ class SteeredResponder(ReplyModel):
         self.allowed.copy_(conversation_counts >= min_conversations)
         self.allowed[self._banned_tokens()] = False
 
-        candidates = self._candidates()
+        candidates = self._candidate_tokens()
         if (candidates.is_end | candidates.is_blank).all():
             raise SociolectError(
                 f"no word of the training replies is in {min_conversations} conversations and "
@@ -205,14 +205,14 @@ class SteeredResponder(ReplyModel):
         super().check_decoding(decoding)
 
     @property
-    def has_strength(self) -> bool:
+    def supports_style_strength(self) -> bool:
         """Return whether generation can weaken or exaggerate the style (a `strength` other than 1).
 
         With LoRA adapters, that requires some training on replies without their style.
         """
         return self.design.has_plain or not self.design.rank
 
-    def describe(self) -> dict[str, Any]:
+    def checkpoint_config(self) -> dict[str, Any]:
         """Serialise the model's settings to plain types, for a checkpoint.
 
         A few embedding weights are included, which identify the base model.
@@ -224,7 +224,7 @@ class SteeredResponder(ReplyModel):
         """Raise if the longest prompt and a reply of this length exceed the model's positions."""
         config = self.network.base.config.get_text_config()
         limit = getattr(config, "max_position_embeddings", None) or 0
-        n_positions = self.prompts.overhead.fixed + self.post_tokens + reply_tokens
+        n_positions = self.prompts.formatting_overhead.fixed + self.post_tokens + reply_tokens
         if 0 < limit < n_positions:
             raise SociolectError(
                 f"model.post_tokens and {setting} need {n_positions:,} positions with the prompt, "
@@ -268,7 +268,7 @@ class SteeredResponder(ReplyModel):
             logits = self.network(
                 group_prompts, group_replies, styles[group]
             )  # (tokens, vocabulary)
-            targets, mask = self.network.padded(group_replies)
+            targets, mask = self.network.pad_sequences(group_replies)
             if steering:
                 token_styles = styles[group, None].expand_as(mask)[mask]
                 logits += steering * self.bias[token_styles]
@@ -296,7 +296,7 @@ class SteeredResponder(ReplyModel):
             decoding: Gives the steering, and the strength for the gains.
         """
         network = self.network
-        tokens, mask = network.padded(sequences)
+        tokens, mask = network.pad_sequences(sequences)
         has_target = mask[:, 1:]  # (replies, length)
         targets = tokens[:, 1:][has_target]  # (tokens,)
         reply_index = has_target.nonzero()[:, 0]  # (tokens,)
@@ -349,7 +349,7 @@ class SteeredResponder(ReplyModel):
         requests = []
         answers = []
         for row, example in enumerate(examples):
-            for style, strength in example.requests():
+            for style, strength in example.requested_styles_and_strengths():
                 request = SteeredRequest(
                     id=example.id * self.design.styles + style,
                     prompt_row=row,
@@ -359,7 +359,7 @@ class SteeredResponder(ReplyModel):
                 )
                 requests.append(request)
                 answers.append(Answer(example, style, text="", strength=strength))
-        replies = generate(self.network, prefix, requests, self._candidates(), decoding)
+        replies = generate(self.network, prefix, requests, self._candidate_tokens(), decoding)
         for answer, tokens in zip(answers, replies, strict=True):
             answer.text = self.prompts.decode_reply(tokens)
         return answers
@@ -376,7 +376,7 @@ class SteeredResponder(ReplyModel):
             if id < vocabulary_size and id not in self.prompts.end_tokens
         ]
 
-    def _candidates(self) -> Candidates:
+    def _candidate_tokens(self) -> Candidates:
         """Return the tokens that a reply may contain, with each style's logit bias for them.
 
         The result also marks those that end a reply, and those that are only whitespace.

@@ -117,14 +117,14 @@ class NeuralClassifier(nn.Module):
         dropout: The dropout rate before the output layer.
 
     Attributes:
-        shape: These arguments, from which a saved classifier is rebuilt.
+        init_arguments: These arguments, from which a saved classifier is rebuilt.
     """
 
     def __init__(
         self, network: NetworkName, vocabulary: list[str], styles: int, width: int, dropout: float
     ) -> None:
         super().__init__()
-        self.shape: dict[str, object] = {
+        self.init_arguments: dict[str, object] = {
             "network": network,
             "vocabulary": vocabulary,
             "styles": styles,
@@ -162,7 +162,7 @@ class NeuralClassifier(nn.Module):
 
     def save(self, folder: Path, name: str) -> None:
         """Write the constructor's arguments to `name.json`, and weights to `name.safetensors`."""
-        (folder / f"{name}.json").write_text(json.dumps(self.shape), encoding="utf-8")
+        (folder / f"{name}.json").write_text(json.dumps(self.init_arguments), encoding="utf-8")
         weights = {key: value.clone() for key, value in self.state_dict().items()}
         save_file(weights, folder / f"{name}.safetensors")
 
