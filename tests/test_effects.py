@@ -208,7 +208,7 @@ def test_a_term_that_the_data_cant_support_gets_a_sentence(rows, column, sentenc
     [
         (lambda t: t[t.speaker < 4], "too few speakers"),
         (lambda t: t[:0], "the data has 0."),
-        (lambda t: t.assign(x=t.x.where(t.speaker < 2)), "have 30, but only 2 without those that"),
+        (lambda t: t.assign(x=t.x.where(t.speaker < 2)), "has 30, but only 2 without those that"),
         (lambda t: t.assign(mixed=1 * (t.index < 9)), "happens in 9 of the 900"),
         (lambda t: t.assign(x=t.mixed + t.index / 1000), "is perfectly predicted by “x”"),
         (lambda t: t.assign(mixed=t.speaker % 2), "every speaker has one outcome"),

@@ -73,7 +73,7 @@ def test_a_boosted_models_trees_and_start_add_up_to_its_log_odds():
 def test_no_other_module_reaches_into_another_objects_private_names():
     packages = ("sociolect", "datamodules", "lightning_modules", "callbacks")
     reach = re.compile(
-        r"(?<!self)(?<!cls)(?<!super\(\))\._(?!_|asdict|replace|fields)\w+|[(, ]_[a-z_]+="
+        r"(?<!self)(?<!cls)(?<!super\(\))\._(?!_|asdict|replace|fields|make)\w+|[(, ]_[a-z_]+="
     )
     found = {
         path.name
