@@ -65,7 +65,7 @@ class ClassificationPlots(Callback):
     """
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Log the matrix and the curve to TensorBoard, if the model is a classifier."""
+        """Log a classifier's confusion matrix and, with two classes, its precision-recall curve."""
         outcomes = _gather_outcomes(pl_module)
         if trainer.sanity_checking or outcomes is None or not outcomes.true:
             return

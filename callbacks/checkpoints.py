@@ -57,7 +57,8 @@ class RunCheckpoints(Checkpoint):
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         """Start counting steps and time, and restore the order of a resumed fit's examples.
 
-        Lightning doesn't restore a loader that a schedule has already asked for its length.
+        Lightning doesn't restore the training DataLoader's state if the learning-rate schedule has
+        already read that loader's length, so it is done here.
         """
         self._last_saved_step = trainer.global_step
         self._last_saved_time = monotonic()

@@ -55,8 +55,9 @@ class StyleData(ShardedData):
         """
         state = self._state
         is_training_corpus = state["corpus"] == fingerprint(self.settings)
-        # Pairs with these hashes must not be held out. On the model's own corpus, its stored
-        # split already keeps its own training data apart.
+        # Post-reply pairs with `training_hashes` must stay out of val and test. `content` has the
+        # hashes of this model's training pairs, and `inherited` those of the model that it was
+        # fine-tuned from. On the model's own corpus, its stored split already covers `content`.
         if is_training_corpus or state["content"] is None:
             training_hashes = state["inherited"]
         else:

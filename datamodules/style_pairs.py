@@ -264,7 +264,8 @@ class StylePairs(StyleData):
             rows: The pairs' row numbers, in a random order.
             posts_in_every_style: How many of the first pairs are answered in every style.
             answer_other_posts: Whether the rest are answered in their true style, or not at all.
-            posts_at_every_strength: How many of the first pairs are answered at each strength.
+            posts_at_every_strength: How many of the first pairs are also answered at each of
+                `self.strengths`, which scale the style's effect on the logits.
         """
         positions = {row: position for position, row in enumerate(rows.tolist())}
 

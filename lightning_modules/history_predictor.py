@@ -134,7 +134,8 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
             weight=batch.weight.cpu(),
         )
         rows = batch.rows.cpu()
-        # A table of fixed points may give an example another label than the transcript does.
+        # Examples that were read from a file of listed boundaries have that file's labels, which
+        # may differ from the transcript's.
         labels = [bool(example.switch) for example in batch.examples]
         examples = _ScoredBoundaries(
             logits=all_boundaries.logits[rows],

@@ -95,7 +95,11 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         self._inherited_parts: set[str] = set()  # the network's attributes that `start_from` loaded
 
     def build(self, encoder: PreTrainedModel) -> StreamNetwork:
-        """Return the causal network around an encoder, with any trees and next-word head."""
+        """Build the left-to-right network that predicts code-switches on top of `encoder`.
+
+        If the settings ask for them, it also gets an auxiliary head that predicts the next word,
+        and gradient-boosted trees over the features of the conversation so far.
+        """
         network = StreamNetwork(
             encoder, self.hparams["dropout"], self._feature_count, self.hparams["joint"]
         )

@@ -92,7 +92,10 @@ class StyleGenerator(ReplyGenerator):
         self.gradient_checkpointing = gradient_checkpointing
 
     def build(self, data: StylePairs) -> None:
-        """Load a pretrained GPT, or learn a vocabulary and create a new GPT, for some styles."""
+        """Build a GPT that is conditioned on the reply's style, one of `data.styles`.
+
+        It is loaded from `pretrained`, or else is new, with a vocabulary learnt from the data.
+        """
         pretrained = self.hparams["pretrained"]
         post_tokens = self.hparams["post_tokens"]
         reply_tokens = self.hparams["reply_tokens"]

@@ -57,7 +57,7 @@ def write_run(name: str, recipe: str, overrides: Mapping[str, object]) -> None:
 
 
 def write_models() -> None:
-    """Write a kit, three runs with their exports, and a study, in the current folder."""
+    """Write a kit, four runs with their exports, and a study, in the current folder."""
     main(["styles", "--config", "configs/style/sample.yaml", "--schemes=[4-way]", "--out=kit"])
     transcripts = copy_sample_transcripts("ten", "sample/chat", n_files=10)
     corpus = sociolect.read_corpus(transcripts, speakers="sample/speakers.csv")
@@ -75,6 +75,8 @@ def write_models() -> None:
         "trainer.max_epochs": 2,
     }
     write_run("generator", "configs/generator/sample.yaml", small_generator)
+    short_fit = {"trainer.max_epochs": 2, "model.lil_examples": 20}
+    write_run("label", "configs/labels/sample.yaml", short_fit)
     Path("study.yaml").write_text(_STUDY_YAML)
     main(["study", "--config", "study.yaml", "--out", "study"])
 

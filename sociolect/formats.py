@@ -126,7 +126,7 @@ PROVENANCE = StoredFormat("record of scores")
 
 
 def predictions_up_to_date(rows: list[dict[str, str]]) -> list[dict[str, str]]:
-    """Return the rows of a `predictions.csv`, with the column `cluster` added if it is missing.
+    """Upgrade the rows of a `predictions.csv` to the current format, adding any missing `cluster`.
 
     A cluster is a group of rows that aren't independent. Switch predictions from before release 0.3
     have none, and each conversation is then a cluster.

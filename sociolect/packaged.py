@@ -25,10 +25,10 @@ def locate(name: str | Path) -> Path:
 
 
 def add_snapshots(folder: Path) -> None:
-    """Register a folder whose `in-memory/` files `locate` should find by their relative paths.
+    """Add a folder to those in which `locate` looks for a relative path under `in-memory/`.
 
-    Those files are saved copies of data that was passed as Python objects, such as DataFrames. Each
-    is named by its content, so those of different folders can't clash.
+    The files there are snapshots: saved copies of data that was passed as Python objects, such as
+    DataFrames. Each is named by its content, so those of different folders can't clash.
     """
     if (folder / IN_MEMORY).is_dir() and folder.absolute() not in _SEARCH_FOLDERS[IN_MEMORY]:
         _SEARCH_FOLDERS[IN_MEMORY].append(folder.absolute())

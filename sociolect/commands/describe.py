@@ -109,8 +109,9 @@ def _matching_rows(
 ) -> dict[str, DataFrame]:
     """Return the rows of each results table that match the user's filters, by table name.
 
-    The filters are `--where`, and the code-switch `filters`: word, speaker, kind and direction.
-    With any code-switch filter, only the table of switches is returned.
+    `description.chosen` has the rows that match `--where`. `filters` has the values of `--word`,
+    `--speaker`, `--kind` and `--direction`, which select code-switches. If any of those four is
+    given, only the table of switches is returned.
     """
     if not any(filters.values()):
         return dict(description.chosen)

@@ -84,7 +84,11 @@ def _build_parser(command: str) -> ArgumentParser:
 
 
 def _print_json(corpus: TaggedCorpus) -> None:
-    """Print the summary of a tagged corpus as JSON."""
+    """Print a language-tagged corpus's tag counts, and the tagger's sources and scores, as JSON.
+
+    `choices` counts the decisions made automatically in parsing the corpus. `errors_in_doubtful` is
+    the estimated share of wrong tags that are flagged for low confidence.
+    """
     summary = {
         "tags": _tag_counts(corpus),
         "sources": corpus.sources,

@@ -259,7 +259,7 @@ def part_name(name: str) -> str:
 
 
 def part_of_folder(folder: Path) -> str:
-    """Return the split (`train`, `val` or `test`) that a folder in a path is named for, or ""."""
+    """Return the first split (`train`, `val` or `test`) named by a path's components, or ""."""
     for part in map(part_name, folder.parts):
         if part in PARTS:
             return part

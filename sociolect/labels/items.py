@@ -277,23 +277,23 @@ class Labels:
 
 
 def with_punctuation_only_utterances(
-    spoken: Mapping[str, Conversation], written: Mapping[str, Conversation]
+    unpunctuated: Mapping[str, Conversation], punctuated: Mapping[str, Conversation]
 ) -> dict[str, Conversation]:
     """Return the corpus with its punctuation-only utterances, such as "!!!", put back.
 
     Such utterances have labels too.
 
     Args:
-        spoken: The corpus without punctuation, and so without those utterances.
-        written: The same corpus as its files have it.
+        unpunctuated: The corpus without punctuation, and so without those utterances.
+        punctuated: The same corpus as its files have it.
     """
     conversations = {}
-    for name in sorted(written):
-        conversation = spoken.get(name, written[name])
-        spoken_utterances = {utterance.number: utterance for utterance in conversation.utterances}
+    for name in sorted(punctuated):
+        conversation = unpunctuated.get(name, punctuated[name])
+        kept_utterances = {utterance.number: utterance for utterance in conversation.utterances}
         utterances = tuple(
-            spoken_utterances.get(utterance.number, utterance)
-            for utterance in written[name].utterances
+            kept_utterances.get(utterance.number, utterance)
+            for utterance in punctuated[name].utterances
         )
         conversations[name] = replace(conversation, utterances=utterances)
     return conversations

@@ -318,11 +318,15 @@ class RoleSplitter:
     ) -> _Proposal:
         """Draft the train/val/test split on which to evaluate an already trained model.
 
-        A role is one speaker in one conversation. `record` identifies the model's own corpus, and
-        `overlap` has the roles that were in it, which keep their split. New roles go to
-        `scored_part`, which is `val` or `test`, unless this corpus comes with a split. In the
-        model's own corpus, each new role then goes where that split puts it. In another corpus
-        whose split includes `scored_part`, that whole split is used.
+        What is split is roles: one speaker in one conversation. A different corpus from the model's
+        own keeps its predefined split, if that includes `scored_part`. Otherwise, roles that were
+        in the model's corpus keep the split that they had there. The rest follow the predefined
+        split if this is the model's corpus and it has one, and else go to `scored_part`.
+
+        Args:
+            record: Identifies the corpus that the model was trained on.
+            scored_part: The split to evaluate, `val` or `test`.
+            overlap: The roles that are in both corpora, by their split in the model's.
         """
         is_models_corpus = any(
             set(overlap.split.get(part, ())) & set(record.names.get(part, ())) for part in HELD_OUT

@@ -76,10 +76,13 @@ class ItemWindows(Windows):
     def n_unpooled_characters(self, utterance_start: int, words_start: int) -> int:
         """Return how many leading characters of the dialogue to leave out of mean pooling.
 
-        The earlier utterances are left out, because they could outweigh a short utterance being
-        classified. That one starts at the character `utterance_start` with its speaker's name
-        ("A:"), and its words start at `words_start`. If the input is tokenised as a text pair, the
-        name is left out too, because the pair's first text has only words.
+        The dialogue ends with the utterance to classify. The earlier ones are left out, because
+        they could outweigh a short utterance. If the input is tokenised as a text pair, so is the
+        speaker's name, because the pair's first text has only the utterance's words.
+
+        Args:
+            utterance_start: The character offset of that utterance's speaker name, such as "A:".
+            words_start: The character offset of its first word.
         """
         return words_start if self.as_text_pair else utterance_start
 

@@ -98,8 +98,9 @@ class UtteranceModels:
         return self._add_placebo_checks(model)
 
     def fit_language_choice(self, attributes: Sequence[str]) -> Model:
-        """Fit the default regression of whether a reply is mainly in the second language.
+        """Fit the default logistic regression of which language a reply is mainly in.
 
+        The outcome is true for the language that is listed second in the corpus's `languages`.
         The predictors are the languages of the utterance replied to and of the speaker's last one,
         the speaker `attributes`, and controls for topic drift.
         """
@@ -133,9 +134,10 @@ class UtteranceModels:
         return self._add_placebo_checks(with_checked_model(model, controlled, factors_to_check))
 
     def _drifting_columns_and_controls(self, formula: Formula) -> tuple[list[str], list[str]]:
-        """Return a formula's predictors that topic drift could confound, and the covariates for it.
+        """Return (columns that topic drift could confound, covariates that control for the drift).
 
-        Both are lists of column names. The first may also name related columns that it doesn't use.
+        Both are lists of column names, chosen for `formula`. Related predictors, such as those for
+        priming, are listed together if the formula uses any one of them.
         """
         all_series = [
             _DriftingSeries(

@@ -52,7 +52,11 @@ class ChoiceColumns(NamedTuple):
 
     @classmethod
     def for_language(cls, language: str) -> "ChoiceColumns":
-        """Return the column names for a language's tag, such as `in_spa` for `spa`."""
+        """Name the columns that say if an utterance, or one before it, is mainly in `language`.
+
+        For `spa` they are `in_spa` (this utterance), `partner_in_spa` (the one that it answers) and
+        `last_in_spa` (the same speaker's previous one).
+        """
         return cls(f"in_{language}", f"partner_in_{language}", f"last_in_{language}")
 
 

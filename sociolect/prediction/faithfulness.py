@@ -70,10 +70,11 @@ def _rank_correlation(first: Floats, second: Floats | Ints) -> float:
 def boundaries_to_check(
     examples: Iterable[PointT], windows: Windows, encoder: WindowEncoder, count: int
 ) -> set[PointT]:
-    """Sample up to `count` examples on which to check estimated against real phrase removals.
+    """Sample up to `count` examples on which to test the faithfulness of phrase relevance scores.
 
-    Each has at least three phrases to rank in its input, which `windows` builds and `encoder`
-    tokenises. The sample doesn't depend on the run's seed.
+    The test compares each phrase's estimated relevance with the effect of deleting it. An example
+    is a position in a conversation, and needs at least three phrases in its model input, which
+    `windows` builds and `encoder` tokenises. The sample doesn't depend on the run's seed.
     """
 
     def has_enough_phrases(boundary: PointT) -> bool:

@@ -335,7 +335,8 @@ class Prompter:
     def _write_partner_form(self, subjects: Mapping[int, _Subject]) -> list[list[_Piece]]:
         """Describe in prose what all the speakers share, how each differs, and who speaks first.
 
-        The keys of `subjects` are the speaking order. Each sentence is a list of text fragments.
+        This is the prompt format named `partner`. `subjects` maps each speaker's place in the
+        speaking order to their name and attributes. Each sentence is a list of text fragments.
         """
         shared_values = _shared_values(list(subjects.values()))
         group_name = ", ".join(subject.name for subject in subjects.values())

@@ -128,6 +128,10 @@ class Windows:
         self._prompt_cache: dict[tuple[object, ...], Passage] = {}
 
     def __getitem__(self, boundary: PointT) -> Window[PointT]:
+        """Build the model's input for a prediction at `boundary`, a position in a conversation.
+
+        It has a prompt that describes the speakers, and the recent dialogue up to that position.
+        """
         conversation_id, _, _ = boundary.place
         shown = self.visible_words(boundary)
         speaker_codes = [utterance.speaker for utterance, _ in shown]

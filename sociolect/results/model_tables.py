@@ -215,7 +215,11 @@ def dagger_notes(named: NamedModel) -> list[str]:
 
 
 def title_with_dagger(title: str, factor: str, model: Model) -> str:
-    """Add † to a factor's title if its result also depends on a topic-drift or bias check."""
+    """Append the footnote mark † to a predictor's title if a robustness check applies to it.
+
+    The check is a refit with controls for topic drift, or a test of the effect against the size
+    that a known bias alone would give.
+    """
     is_checked = any(check.factor == factor for check in model.bias_checks)
     return f"{title} {_DAGGER}" if is_checked or factor in model.checked_factors else title
 
@@ -365,7 +369,10 @@ def _random_effect_rows(model: Model) -> Iterator[Row]:
 
 
 def _test_cells(factor: Factor) -> Row:
-    """Return the cells of a factor's likelihood-ratio test, with its F if it is corrected."""
+    """Return the table cells for a factor's likelihood-ratio test: chi-square, df and p.
+
+    A test with a small-sample correction also gets its F statistic and denominator df.
+    """
     test = factor.test
     if test is None:
         return {}

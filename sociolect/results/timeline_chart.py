@@ -106,7 +106,10 @@ def _draw_legend(svg: Element, categories: Sequence[str]) -> int:
 
 
 def _text_width(name: str) -> int:
-    """Estimate a name's width in pixels. No name is shortened, as two may differ anywhere."""
+    """Estimate a label's width in pixels, counting wide East Asian characters twice.
+
+    Labels are drawn in full, because truncation could make two names look the same.
+    """
     return sum(
         2 * _CHARACTER_WIDTH if east_asian_width(character) in "WF" else _CHARACTER_WIDTH
         for character in name

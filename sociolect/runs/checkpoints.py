@@ -144,7 +144,8 @@ def read_export(folder: Path) -> Checkpoint:
             if name not in manifest["added"]
         }
         entries = _restore_tensors(manifest["checkpoint"], tensors)
-        return {**entries, "state_dict": tensors}  # those that no entry has taken
+        # `_restore_tensors` has popped the tensors that it used. The rest are the model's weights.
+        return {**entries, "state_dict": tensors}
     except (OSError, SafetensorError, KeyError) as error:
         raise SociolectError(
             f"{folder / EXPORT_WEIGHTS_FILE} is missing or damaged: {error}."

@@ -98,11 +98,13 @@ class SavedModel:
         return dict(settings)
 
     def _read_settings_file(self, path: Path) -> Settings:
+        """Read the `model` and `data` sections of a YAML config, or raise if one is missing."""
         config = read_yaml(path)
         settings = {name: config.get(name, {}) for name in ("model", "data")}
         if not all(section and isinstance(section, dict) for section in settings.values()):
             raise SociolectError(f"{path} is damaged: it needs a model and data.")
-        if self.exported:  # it may be a stranger's, and a format names a function to call
+        # An export may be untrusted, and `format` can name a Python function to import and call.
+        if self.exported:
             settings["data"].get("init_args", {}).pop("format", None)
         return settings
 

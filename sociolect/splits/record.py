@@ -125,7 +125,12 @@ class TrainingCorpusRecord:
         )
 
     def to_state(self) -> dict[str, Any]:
-        """Return the record as entries of a DataModule's state."""
+        """Serialise this record of a training corpus, as entries of a DataModule's `state_dict`.
+
+        `split` has the names in each split, `content` has each split's content hashes, and
+        `languages_heard` has the training languages. `lists_only_training` is true if `split` lacks
+        the validation and test names.
+        """
         return {
             "split": self.names,
             "content": {part: torch.from_numpy(rows) for part, rows in self.content.items()},

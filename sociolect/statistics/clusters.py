@@ -61,7 +61,10 @@ class Clusters:
         self._n_components = cache(self._count_connected_groups)
 
     def correction(self, term: Term, fitted: Sequence[Coefficient]) -> Correction | None:
-        """Return a term's between-within correction, taking the one with the fewest df.
+        """Return a term's small-sample correction to its df, by the between-within method.
+
+        Each grouping (such as speaker) between whose clusters the term is estimated gives a
+        correction, and so may its random slopes. The one with the fewest df is returned.
 
         Args:
             term: One of the design's fixed-effects terms.
@@ -214,8 +217,10 @@ class Clusters:
     def _is_between_coefficient(self, coefficient: Coefficient, grouping: str) -> bool:
         """Return whether a coefficient is estimated from differences between clusters.
 
-        It is if it contrasts nothing within a cluster. That includes `gender:slot` in a formula
-        without `gender`, since each slot then has one coefficient for men and one for women.
+        At least one of its variables must be constant within the clusters of `grouping`, as gender
+        is within speakers. Any other variable may only select rows, with no contrast against a
+        reference level. So `gender:topic` counts in a formula without `gender`, since it then
+        compares men with women separately in each topic.
         """
         within = [
             name for name in coefficient.term if not self._is_between_clusters(name, grouping)

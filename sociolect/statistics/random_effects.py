@@ -136,8 +136,10 @@ class RandomEffects:
     def product_gradient(self, by_row: Floats, by_node: Floats) -> Floats:
         """Return the gradient of a weighted sum of the rows' random-effect contributions.
 
-        The sum is `by_row @ row_effects(by_node)`, and the gradient is with respect to the
-        covariance parameters (lme4's theta).
+        The sum is `w @ Z T u`, and the gradient is with respect to the covariance parameters
+        (lme4's theta) that fill the covariance factor `T`. `Z` is the random effects' design
+        matrix, `w` is `by_row` (a weight for each data row), and `u` is `by_node` (a value for each
+        standardised random effect).
         """
         factor_gradient = self._columns.sum_by_cell(by_row).T @ by_node[self._nodes]
         return np.asarray(factor_gradient[self._theta_positions])

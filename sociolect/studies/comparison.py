@@ -208,7 +208,8 @@ def compare(
     """Group runs' results into the rows of one table, and test each row against its baseline.
 
     `baseline` maps some factors to their baseline level. A row is tested against the row that has
-    those levels and is otherwise the same.
+    those levels and is otherwise the same. `table.by` names the factors that define the rows,
+    `table.merge` combines levels, and `table.paper` has published scores to show beside them.
     """
     factors = list(outcomes[0].levels) if table.by is None else table.by
     merged_names = {level: label for label, levels in table.merge.items() for level in levels}
@@ -223,8 +224,8 @@ def compare(
         )
         if baseline_key != levels:
             row.baseline = rows.get(baseline_key)
-        for score, figure in zip(table.scores, table.paper.get(str(row), []), strict=False):
-            row.samples[score].paper = figure
+        for score, published in zip(table.scores, table.paper.get(str(row), []), strict=False):
+            row.samples[score].paper = published
     _test_against_baselines(list(rows.values()))
     return Comparison(
         name=name,

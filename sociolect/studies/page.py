@@ -242,15 +242,18 @@ def _score_charts(comparison: Comparison) -> list[Chart]:
 
 
 def _mean_bars(comparison: Comparison, score: str) -> list[Bar]:
-    """Return a bar for each row that has a score, with one standard deviation each way."""
-    values = []
+    """Return a chart bar for each row of a study's table: its runs' mean `score`, ± one SD.
+
+    A bar is marked with the published value, if there is one. Rows without the score are left out.
+    """
+    bars = []
     for row in comparison.rows:
         sample = row.samples[score]
         if sample.mean is not None and sample.standard_deviation is not None:
             low = sample.mean - sample.standard_deviation
             high = sample.mean + sample.standard_deviation
-            values.append(Bar(without_folders(str(row)), "", sample.mean, low, high, sample.paper))
-    return values
+            bars.append(Bar(without_folders(str(row)), "", sample.mean, low, high, sample.paper))
+    return bars
 
 
 def _cross_style_heat_map(comparison: Comparison) -> Block:

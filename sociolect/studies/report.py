@@ -431,10 +431,11 @@ def _agreement_test_table(phrases: PhraseComparison) -> Table:
     if removing it is estimated to flip the prediction.
     """
     rows = [
-        (group, percent_cell(lead), p_value_cell(p)) for group, (lead, p) in phrases.tests.items()
+        (set_size, percent_cell(agreement_difference), p_value_cell(p))
+        for set_size, (agreement_difference, p) in phrases.tests.items()
     ]
-    name = phrases.sides[0].name
-    title = f'How much more the models of "{name}" agree than the others, in points'
+    non_baseline_name = phrases.sides[0].name
+    title = f'How much more the models of "{non_baseline_name}" agree than the others, in points'
     note = (
         "The test is on a sample of all the validation examples, and not only the contested ones. "
         "There is none where a side has no agreement to show."

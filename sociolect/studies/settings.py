@@ -259,11 +259,12 @@ def _expand_short_forms(settings: Settings) -> Settings:
 
 
 def _arguments_by_level(factor: str, levels: Settings | list[Any]) -> dict[str, list[str]]:
-    """Return the arguments for each level of a factor.
+    """Map each level of a factor in a study's grid to the command-line arguments that set it.
 
     Args:
         factor: The factor's name.
-        levels: Each level's arguments; or a list of values for the setting of the factor's name.
+        levels: A dict from each level's name to its arguments. Or a list of values, each of which
+            becomes a level with the argument `--FACTOR=VALUE`.
     """
     if not isinstance(levels, list):
         return {level: _split_arguments(arguments) for level, arguments in levels.items()}

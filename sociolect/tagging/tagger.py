@@ -51,7 +51,9 @@ class Tagger:
     ) -> None:
         self.languages = tuple(languages)
         self._n_languages = len(languages)
-        self._n_labels = self._n_languages + 1  # the last label is "shared"
+        # A word's label is one of the languages or, last, "shared": of no single language.
+        self._n_labels = self._n_languages + 1
+        # An HMM state is a pair of the conversation's matrix language and the word's label.
         self._n_states = self._n_languages * self._n_labels
 
         training_words = encode(training_conversations, languages)

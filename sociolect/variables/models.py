@@ -261,8 +261,9 @@ class VariantFitter:
     ) -> Model:
         """Fit a regression to rows of tokens or, if the outcome is a rate per word, of utterances.
 
-        `purpose` is a phrase, such as " that tests matching", that follows the variant's name in
-        messages. The covariates that are named in `controls` get no significance test.
+        A rate's counts are first turned into weighted success and failure rows. `purpose` is
+        appended to the variant's name in messages, to say which of its regressions this is. The
+        covariates that are named in `controls` get no significance test.
         """
         return self._regress(formula, self._to_bernoulli_rows(rows), purpose, controls)
 

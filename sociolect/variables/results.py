@@ -167,6 +167,12 @@ class VariableAnalysis(CorpusAnalysis):
         return self.fits[self.first_outcome].verdict
 
     def _figures(self) -> dict[str, Any]:
+        """Collect the variants' counts and regression results, for `metrics.json`.
+
+        `model_labelled` counts the values that a model labelled. `convergence` says whether
+        partners grow more alike, and `verdict` whether people adapt to who their partner is or to
+        how they speak. An analysis of a token table has neither, and names its `outcome` column.
+        """
         figures = {
             "variants": list(self.variants),
             **super()._figures(),

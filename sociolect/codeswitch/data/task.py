@@ -231,7 +231,7 @@ class SwitchTask:
             corpus: The corpus's name.
             part: The split that is scored, such as `test`.
             examples: The boundaries that it is scored on.
-            listed: Whether a table lists the examples.
+            listed: Whether the examples were read from a fixed list, instead of being sampled.
         """
         language_names = " and ".join(map(language_title, self.languages))
         summary = f"Its speakers switch between {language_names}."

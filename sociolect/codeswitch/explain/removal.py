@@ -151,11 +151,12 @@ def stream_removals(
 def _phrases_starting_at(
     words: Sequence[SpokenWord], start: int
 ) -> Iterator[tuple[int, list[SpokenWord]]]:
-    """Yield (end index, later words) for each removable phrase that starts at word `start`.
+    """Yield (stop, later words) for each phrase `words[start:stop]` whose removal is to be tested.
 
-    The later words are those after which to predict again without the phrase. A phrase has
-    `PHRASE_WORDS` words, or else is a whole utterance. An utterance's first few words are the whole
-    of it only until it goes on, so they come with no later words.
+    A phrase is `PHRASE_WORDS` words of one utterance, or a whole utterance that is shorter. The
+    later words follow the phrase, and the model rereads them without it to predict a switch after
+    each. A shorter beginning of an utterance is a phrase too, but only for the prediction right
+    after it, so its list of later words is empty.
     """
     opens_utterance = words[start].opens
     last_stop = min(start + PHRASE_WORDS, len(words))

@@ -193,9 +193,10 @@ class Stream:
         return self.chunk
 
     def read(self, words: Iterable[SpokenWord]) -> list[Chunk]:
-        """Add some words, and return in order the chunks that predict a switch after them.
+        """Append words to the stream, and return the chunks that they were added to, in order.
 
-        A chunk is a run of consecutive words that are encoded together. Each is returned once.
+        A chunk is one model input: a run of consecutive words that are encoded together. Each is
+        returned once.
         """
         return list(dict.fromkeys(map(self.add, words)))
 

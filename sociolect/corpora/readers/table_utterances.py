@@ -132,7 +132,11 @@ def _content_from_text(
 def _content_from_words(
     turn: TableTurn, roles: ColumnRoles, is_speech: bool, is_checked: bool, reading: Reading
 ) -> _UtteranceContent:
-    """Return an utterance's words, tags, gloss and annotations from its rows in a word table."""
+    """Return an utterance's words, tags, gloss and annotations from a table with a row per word.
+
+    `roles` says which columns annotate words, and which annotate utterances. If `is_checked`, a
+    person has checked the language tags, so the tagger's confidences are dropped.
+    """
     words = _without_punctuation_and_notes(turn.words, is_speech, reading)
     rows = [dict(word.custom_cells) for word in words] if roles.annotations else []
     annotations = {}

@@ -159,11 +159,14 @@ def _tier_turns(
     attached_counts: Counter[Tier],
     reading: Reading,
 ) -> Iterator[tuple[float, Turn]]:
-    """Yield the turns of one utterance tier, each with the time by which it is sorted.
+    """Yield (start time, turn) for each utterance in one ELAN or Praat tier of speech.
 
-    `attached_counts` counts how many annotations of each other tier are attached to a turn.
+    Each turn gets its language tags, translation, gloss and other annotations from the other tiers.
+    `attached_counts` is updated with how many annotations of each such tier were used, and
+    `reading.choices` with whose speech this tier was taken for, to be reported to the user.
     """
-    # Tiers with one participant are different speakers, unless each is for another language.
+    # If several speech tiers name the same participant, each is treated as a separate speaker,
+    # unless each tier is in a different language.
     speaker_tiers = [
         other
         for other in selection.utterance_tiers

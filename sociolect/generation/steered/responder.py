@@ -113,14 +113,16 @@ class SteeredResponder(ReplyModel):
         smoothing: float,
         min_conversations: int,
     ) -> None:
-        """Count the tokens of the training replies, and set `bias` and `allowed` from the counts.
+        """Fit each style's logit bias, and the set of tokens that may be generated, to the replies.
+
+        Both come from the training replies' token counts, and are stored in `bias` and `allowed`.
 
         Args:
             replies: The replies' texts.
             styles: Each reply's style label.
             conversations: Each reply's conversation id.
             smoothing: Added to every count, so that a rare token gets little bias.
-            min_conversations: A token is allowed only if this many conversations use it.
+            min_conversations: A token may be generated only if this many conversations use it.
         """
         sequences = []
         for batch in in_batches(replies, _REPLIES_PER_BATCH):
@@ -150,7 +152,10 @@ class SteeredResponder(ReplyModel):
         return self._token_losses(prompts, self._tokenize_replies(replies), styles, steering=0)
 
     def answer(self, examples: Sequence[Example], decoding: Decoding) -> list[Answer]:
-        """Generate every reply that the examples request. The model must be in evaluation mode."""
+        """Generate a reply to each example's post, in each style and style strength that it lists.
+
+        Strength scales the style's effect on the logits. The model must be in evaluation mode.
+        """
         prompts = self._tokenize_prompts([example.turns for example in examples])
         with torch.inference_mode():
             return self._generate_answers(
