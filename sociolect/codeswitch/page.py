@@ -206,7 +206,7 @@ def _precision_recall_chart(probabilities: Floats, labels: Floats) -> Chart:
 
 
 def _calibration_chart(probabilities: Floats, labels: Floats) -> Chart:
-    """Draw the observed share of switches against the predicted probability."""
+    """Plot the observed proportion of switches against the predicted probability, in ten bins."""
     observed, predicted = calibration_curve(labels, probabilities, n_bins=10)
     lines = {
         "the model": list(zip(predicted.tolist(), observed.tolist(), strict=True)),

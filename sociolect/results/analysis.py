@@ -35,7 +35,10 @@ DESCRIPTION_FILE = "description.json"
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Analysis(ABC):
-    """The results for one corpus or several, which can be saved as tables and a report."""
+    """The results of a `describe` or `variable` analysis, to be saved as tables and a report.
+
+    They may cover one corpus or several.
+    """
 
     name: str
     warnings: Sequence[str]
@@ -65,7 +68,7 @@ class Analysis(ABC):
         return self.renderer.main_tables(self)
 
     def paper_tables(self) -> list["Table"]:
-        """Make the tables for a paper."""
+        """Make the full, journal-style result tables, which `save` writes into `tables/`."""
         return self.renderer.paper_tables(self)
 
     def page(self) -> "Page":
@@ -80,7 +83,7 @@ class Analysis(ABC):
     ) -> Path:
         """Write the tables, `model.R` and the report into a folder, and return the report's path.
 
-        Earlier results there, in which someone may have coded a table, are moved aside.
+        Earlier results there, in which someone may have annotated a table, are moved aside.
 
         Args:
             folder: A new or empty folder, or one with earlier results.

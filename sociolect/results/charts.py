@@ -48,7 +48,11 @@ _LEGEND = alt.Legend(
 
 
 class Bar(NamedTuple):
-    """One labelled value of a chart, with its interval and a value (`mark`) to compare it with."""
+    """One labelled value in a chart, drawn as a bar, a dot or a heat map's cell.
+
+    `series` is its group, which sets a bar's colour or a cell's column. `low` and `high` bound its
+    interval, and `mark` is a reference value to compare it with.
+    """
 
     label: str
     series: str
@@ -72,8 +76,8 @@ class Chart:
     """A chart with its title. It is drawn only when its SVG is first needed.
 
     Attributes:
-        name: For its file.
-        draw: Makes the SVG of some bars.
+        name: The name of its file, without the extension.
+        draw: A function that takes `bars`, or those that are safe to share, and returns the SVG.
         bars: The values whose labels may come from the corpus, and so may need withholding.
         key: A sentence on how to read it.
     """
@@ -96,7 +100,7 @@ class Chart:
         return int(match[1]) if match else 0
 
     def with_key(self, key: str) -> "Chart":
-        """Return the chart with a sentence on what its marks mean."""
+        """Return a copy of the chart with `key`, a caption that says what its marks mean."""
         return replace(self, key=key)
 
     def for_sharing(self, private: PrivateValues) -> "Chart | None":
@@ -117,7 +121,10 @@ class Chart:
 
 
 def standalone_svg(chart: Chart, source: str) -> str:
-    """Return a chart's SVG for saving, with its title above it and its key and source below."""
+    """Return a chart's SVG for saving, with its title above it and its key and source below.
+
+    The key is a caption on how to read the chart, and `source` is the report's title.
+    """
     picture = fromstring(chart.svg)
     width = max(float(picture.attrib["width"]), _MIN_SAVED_WIDTH)
     svg = Element(f"{{{_SVG_NAMESPACE}}}svg", {"font-family": "sans-serif"})
@@ -147,7 +154,11 @@ def standalone_svg(chart: Chart, source: str) -> str:
 def curve_chart(
     name: str, title: str, axes: tuple[str, str], lines: Mapping[str, list[Point]]
 ) -> Chart:
-    """Draw some curves on axes from 0 to 1, the first one solid and the others dashed."""
+    """Draw some curves on axes from 0 to 1, the first one solid and the others dashed.
+
+    `name` is for the chart's file, `axes` holds the x and y titles, and `lines` maps each curve's
+    legend label to its (x, y) points.
+    """
     rows = [
         {"line": line, "order": order, "x": x, "y": y}
         for line, points in lines.items()
@@ -175,7 +186,10 @@ def curve_chart(
 
 
 def bar_chart(name: str, title: str, axes: tuple[str, str], values: Sequence[Bar]) -> Chart:
-    """Draw horizontal bars with a colour for each series, and each `mark` as a black diamond."""
+    """Draw horizontal bars, coloured by series, with any reference values as black diamonds.
+
+    `name` is for the chart's file. `axes` holds the titles of the value axis and of the labels.
+    """
     value_title, label_title = axes
 
     def draw(shown_bars: Sequence[Bar]) -> str:
@@ -213,7 +227,10 @@ def forest_plot(name: str, title: str, ratios: Sequence[Bar]) -> Chart:
 
 
 def _odds_ticks(lowest: float, highest: float) -> list[float]:
-    """Choose a forest plot's ticks: 1, and the round numbers on each side that have room."""
+    """Choose ticks for a forest plot's odds-ratio axis: 1, and well-spaced round numbers.
+
+    `lowest` and `highest` are the extremes that are plotted, which set the spacing.
+    """
     min_ratio = (1.21 * highest / lowest) ** (1 / 5)
     ticks = [1.0]
     for candidates in (_ODDS_ABOVE_ONE, _ODDS_BELOW_ONE):
@@ -228,7 +245,11 @@ def _odds_ticks(lowest: float, highest: float) -> list[float]:
 def dot_chart(
     name: str, title: str, axis_title: str, values: Sequence[Bar], from_zero: bool
 ) -> Chart:
-    """Draw each value as a dot beside its label, with a line through it if it has an interval."""
+    """Draw each value as a dot beside its label, with a line through it if it has an interval.
+
+    `name` is for the chart's file. `from_zero` makes the axis include 0, which gets a dashed line
+    if there are intervals.
+    """
 
     def draw(shown_bars: Sequence[Bar]) -> str:
         scale = alt.Scale(zero=from_zero, padding=8)
@@ -254,10 +275,10 @@ def _dots_svg(values: Sequence[Bar], x: alt.X, no_effect: float | None) -> str:
 
 
 class _LabelledRows:
-    """Places bars one below another, each beside its label, which may take several lines.
+    """Lays out a chart's values one below another, each beside its label, which may wrap.
 
     Attributes:
-        base: A chart of the bars with their heights, to which a mark is still to be given.
+        base: An Altair chart of the values and their vertical positions, with no mark type yet.
     """
 
     def __init__(self, values: Sequence[Bar], heading: str = "") -> None:
@@ -281,7 +302,7 @@ class _LabelledRows:
         self.base = _base_chart(positioned_bars).encode(self._y, description="label:N")
 
     def svg(self, *layers: alt.Chart) -> str:
-        """Draw some layers of marks beside the labels."""
+        """Return the SVG of some Altair layers, such as bars or dots, with the row labels added."""
         style = {"align": "right", "fontSize": 14, "lineHeight": _LINE_HEIGHT, "aria": False}
         labels = _base_chart(self._labels).mark_text(**style).encode(self._y, text="lines:N")
         texts = [labels.encode(x=alt.value(-8))]
@@ -298,7 +319,7 @@ class _LabelledRows:
 
 
 def _wrapped(text: str, length: int = _LABEL_LENGTH) -> str:
-    """Break a label into lines, at a space or after a sign such as _, and never inside a word."""
+    """Wrap a label to lines of `length` characters, breaking only after a space, _, / or -."""
     lines = [""]
     for piece in re.split(r"(?<=[ _/-])", printable(text)):
         if lines[-1] and len((lines[-1] + piece).rstrip()) > length:
@@ -312,7 +333,10 @@ def _title_lines(title: str) -> list[str]:
 
 
 def effects_chart(name: str, title: str, effects: Sequence[Bar], is_linear: bool) -> Chart:
-    """Draw odds ratios, or else differences in a measurement, with their intervals."""
+    """Chart a regression's effects with their intervals, as odds ratios in a forest plot.
+
+    If `is_linear`, they are differences in a measured outcome, and are drawn on a linear scale.
+    """
     if not is_linear:
         return forest_plot(name, title, effects)
     chart = dot_chart(name, title, "Difference", effects, from_zero=True)
@@ -373,7 +397,7 @@ def scatter_plot(
 
 
 def _with_tooltips(svg: str) -> str:
-    """Turn each dot's description into an SVG title, which a browser shows on hover."""
+    """Return a scatter plot's SVG with each dot's ARIA label as a title, shown on hover."""
     return _LABELLED_DOT.sub(r"<path\2><title>\1</title></path>", svg)
 
 
@@ -384,7 +408,11 @@ def path_chart(
     steps: Mapping[str, Point],
     mark: tuple[str, Point],
 ) -> Chart:
-    """Draw labelled points joined by a line, and the reference point `mark` as a diamond."""
+    """Draw labelled points joined by a line, and the reference point `mark` as a diamond.
+
+    `axes` holds the x and y titles. `steps` maps each point's label to its (x, y), in order along
+    the line, and `mark` is a label and an (x, y).
+    """
     x_title, y_title = axes
     rows = [
         {"label": label, "x": x, "y": y, "order": order}
@@ -441,7 +469,11 @@ def heat_map(
 
 
 def _heat_map_svg(cells: Sequence[Bar], axes: tuple[str, str, str], form: str) -> str:
-    """Draw a heat map of some cells, each with its row as `label` and its column as `series`."""
+    """Draw a heat map of some cells, each with its row as `label` and its column as `series`.
+
+    `axes` holds the titles of the columns, rows and values. `form` is the values' format: ".2f" for
+    a scale from 0 to 1, or any other for percentages.
+    """
     column_title, row_title, value_title = axes
     columns = {cell.series for cell in cells}
     width = max(min(_MAX_CELL_WIDTH, (_LABELLED_PLOT_WIDTH + 30) // len(columns)), _LINE_HEIGHT)

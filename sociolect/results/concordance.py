@@ -71,7 +71,12 @@ class Concordance(NamedTuple):
         around: UtteranceContexts,
         is_of_tokens: bool = False,
     ) -> "Concordance":
-        """Build a concordance from rows whose cells are in `ConcordanceLine`'s order."""
+        """Build a concordance from rows whose cells are in `ConcordanceLine`'s order.
+
+        `headings` are the column headings, `places` the menu labels for where in a line to search,
+        and `around` each conversation's context utterances. With `is_of_tokens`, a search looks at
+        the start of the right-hand text by default.
+        """
         lines = []
         for row in rows:
             cells = (printable(cell) if isinstance(cell, str) else cell for cell in row)
@@ -84,7 +89,11 @@ class Concordance(NamedTuple):
 
 
 def utterance_contexts(word_table: "WordTable", lines: "DataFrame") -> UtteranceContexts:
-    """Collect the utterances around each concordance line, with any untranscribed turns."""
+    """Collect the utterances around each concordance line, with any untranscribed turns.
+
+    The result maps each conversation's id to (utterance number, speaker, text) tuples. An
+    untranscribed turn has no number.
+    """
     shown_lines = lines[:MAX_CONCORDANCE_LINES]
     line_keys = set(zip(shown_lines["conversation"], shown_lines["utterance"], strict=True))
     contexts = {}

@@ -46,7 +46,7 @@ _ALWAYS_WITHHELD = {
 
 @dataclass(frozen=True)
 class PrivateValues:
-    """The values that one result's shared tables and shareable page must not show.
+    """The identifying values that must be kept out of a result's anonymised tables and report.
 
     Attributes:
         rare: For each column, the values that fewer than three people share.
@@ -69,7 +69,7 @@ class PrivateValues:
         return any(pattern.search(label) for pattern in self._rare_value_patterns(label, context))
 
     def shared_label(self, label: str, context: str) -> str:
-        """Return a label that is safe to share: without file names, or one person's exact value.
+        """Anonymise a table or chart label, by hiding file names and one person's exact value.
 
         Range limits are redacted only for the columns that are named in the text `context`.
         """
@@ -79,7 +79,10 @@ class PrivateValues:
         return self._without_file_names(label)
 
     def shared_sentence(self, sentence: str) -> str:
-        """Replace each rare value, id and file name in some prose with "…" or an alias."""
+        """Anonymise prose, by replacing each rare value, id and file name with "…" or an alias.
+
+        A value is rare if fewer than three people have it.
+        """
         for pattern in self._rare_value_patterns(sentence, sentence):
             sentence = pattern.sub(WITHHELD, sentence)
         for name in _values_in_text(self.ids, sentence):
@@ -246,7 +249,7 @@ def _value_pattern(value: str) -> re.Pattern[str]:
 
 
 def _values_in_text(values: Iterable[str], text: str) -> list[str]:
-    """List the values that are somewhere in a text, from the longest."""
+    """List those of `values` that occur in a text, longest first."""
     return sorted((value for value in values if value and value in text), key=len, reverse=True)
 
 
@@ -273,5 +276,5 @@ def _without_exact_limits(label: str, extremes: Collection[float]) -> str:
 
 
 def _round_limit(limit: float) -> str:
-    """Round to four significant figures, which are enough for a year and too few for an id."""
+    """Format a range's limit to four significant figures: enough for a year, too few for an id."""
     return np.format_float_positional(limit, precision=4, fractional=False, trim="-")

@@ -84,7 +84,10 @@ def finding_sentences(
 
 
 def summary_lines(model: Model, wording: Wording, max_lines: int = _MAX_SUMMARY_LINES) -> list[str]:
-    """Write a short line for each significant factor, and one that names the other factors."""
+    """Summarise a regression in a line per significant factor, and lines that name the others.
+
+    Only the first `max_lines` significant factors get a line of their own.
+    """
     if model.fit is None:
         return [f"There is no model of {wording.noun}: see the warnings."]
     significant = []
@@ -111,7 +114,7 @@ def summary_lines(model: Model, wording: Wording, max_lines: int = _MAX_SUMMARY_
 
 
 def reported_factors(model: Model) -> list[str]:
-    """List the factors whose effects are reported: all but controls and parts of interactions."""
+    """List the regression factors to report: all but controls and terms inside interactions."""
     names = []
     for name in model.factors:
         tested_model = model.basis_for(name)
@@ -122,7 +125,7 @@ def reported_factors(model: Model) -> list[str]:
 
 
 def summary_line(model: Model, wording: Wording, name: str) -> str:
-    """Say in one sentence what a factor's effect is, without its confidence interval."""
+    """Summarise the effect of the regression factor `name` in a sentence, without its interval."""
     tested_model = model.basis_for(name)
     factor = tested_model.factors[name]
     effects = [effect for effect in factor.effects if effect.is_significant]
@@ -138,7 +141,10 @@ def summary_line(model: Model, wording: Wording, name: str) -> str:
 
 
 def _extreme_levels_sentence(model: Model, factor: Factor, wording: Wording) -> str:
-    """Name a significant category's highest and lowest level, or return "" if it has no range."""
+    """Write a sentence naming the levels of a factor where the outcome is highest and lowest.
+
+    The result is "" unless the factor is significant and has a range of level estimates.
+    """
     centred = {candidate.name: candidate for candidate in model.centred}.get(factor.name)
     if not (factor.is_significant and centred and centred.range is not None):
         return ""
@@ -182,7 +188,7 @@ def _factor_sentence(model: Model, factor: Factor, wording: Wording) -> str:
 
 
 def _isolated_contrast_remark(factor: Factor) -> str:
-    """Warn if one contrast is significant though its factor as a whole is not."""
+    """Return a caution if a non-significant factor has a significant contrast, or else ""."""
     if not any(effect.is_significant for effect in factor.effects):
         return ""
     return " One of its comparisons is significant by itself, which may be chance among several."
@@ -196,7 +202,7 @@ def _factor_figures(model: Model, factor: Factor, wording: Wording) -> str:
 
 
 def _subject(variable: str, wording: Wording) -> str:
-    """Name a variable so that a sentence can begin with it."""
+    """Return a predictor's name as a sentence's subject, such as "age" or "the term “topic”"."""
     mention = wording.mention(variable)
     if not mention.startswith("“"):
         return mention
@@ -204,7 +210,10 @@ def _subject(variable: str, wording: Wording) -> str:
 
 
 def _difference_sentence(subject: str, is_significant: bool, wording: Wording, figures: str) -> str:
-    """Write the sentence "`subject` makes a (or no) significant difference to" the outcome."""
+    """Write a sentence saying whether `subject`, a predictor, significantly affects the outcome.
+
+    `figures` is the effect size or p-value, as text to put in brackets.
+    """
     difference = "a significant difference" if is_significant else "no significant difference"
     return f"{subject} makes {difference} to {wording.noun} ({figures})."
 
@@ -212,7 +221,10 @@ def _difference_sentence(subject: str, is_significant: bool, wording: Wording, f
 def _nonsignificant_conditions_sentence(
     model: Model, names: Sequence[str], wording: Wording
 ) -> str:
-    """Say in one sentence that some conditions, such as "after a pause", are not significant."""
+    """Write one sentence saying that the predictors `names` have no significant effect.
+
+    Each is worded as a circumstance, such as "after a pause".
+    """
     clauses = []
     for name in names:
         tested_model = model.basis_for(name)
@@ -224,7 +236,11 @@ def _nonsignificant_conditions_sentence(
 
 
 def _drift_check_sentences(model: Model, names: Iterable[str]) -> list[str]:
-    """Name the factors that are no longer significant once topic drift is controlled for."""
+    """Return a sentence naming the factors that lose significance with topic-drift controls.
+
+    Those controls allow for neighbouring observations being alike. The list is empty if none of the
+    factors in `names` loses significance.
+    """
     no_longer_significant = []
     for name in names:
         if name in model.checked_factors and model.factors[name].is_significant:
@@ -253,7 +269,7 @@ def _bias_check_remark(model: Model, name: str) -> str:
 
 
 def _interaction_sentences(model: Model, factor: Factor, wording: Wording) -> Iterator[_Finding]:
-    """Yield the findings about an interaction, or about a term inside one."""
+    """Yield (is significant, sentence) pairs on an interaction, or on a term inside one."""
     if factor.is_in_interaction:
         yield from _simple_effect_sentences(model, factor.name, wording)
         return
@@ -295,7 +311,10 @@ def _interaction_sentence(model: Model, factor: Factor, wording: Wording) -> str
 
 
 def _simple_effect_sentences(model: Model, variable: str, wording: Wording) -> Iterator[_Finding]:
-    """Yield a variable's effect at each value of the variables that it interacts with."""
+    """Yield (is significant, sentence) pairs on a predictor's simple effects.
+
+    Those are its effects at each value of the variables that it interacts with.
+    """
     for effect, conditions in model.simple_effects:
         if effect.factor != variable:
             continue
@@ -312,7 +331,10 @@ def _simple_effect_sentences(model: Model, variable: str, wording: Wording) -> I
 
 
 def conditions_text(model: Model, conditions: Mapping[str, str | float], wording: Wording) -> str:
-    """Say where a simple effect holds, as "among women"."""
+    """Return a phrase, such as "among women", that says where a simple effect holds.
+
+    `conditions` maps each of the interaction's other variables to the value at which it is held.
+    """
     clauses = []
     for variable, value in conditions.items():
         attribute = wording.attribute_of(variable)
@@ -386,7 +408,10 @@ def _attribute_direction_sentence(model: Model, effect: Effect, wording: Wording
 
 
 def _odds_change_clause(effect: Effect, attribute: str, years: float) -> str:
-    """Say by what percentage the odds rise or fall with each year or decade."""
+    """Say by what percentage the odds rise or fall with each year or decade.
+
+    `attribute` is `age` or `birth_year`, and `years` is the step: 1 or 10.
+    """
     span = "decade" if years > 1 else "year"
     if attribute == "age":
         span += " of age"
@@ -398,7 +423,10 @@ def _odds_change_clause(effect: Effect, attribute: str, years: float) -> str:
 
 
 def _group_phrase(attribute: str, value: str | float, people: str) -> str:
-    """Name the people with one value of an attribute, as "women" or "people whose … is …"."""
+    """Name the people with one value of an attribute, as "women" or "people whose … is …".
+
+    `people` is the noun to use: `people` or `partners`.
+    """
     if attribute == "gender" and value in _GENDERS:
         return _GENDERS[str(value)]
     name = attribute if attribute == "gender" else f"“{attribute}”"

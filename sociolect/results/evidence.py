@@ -42,7 +42,7 @@ _MAX_DUPLICATE_SHARE = 0.01  # of the conversations; more duplicates give a warn
 
 
 class DataDescription(NamedTuple):
-    """A report's description of its data: the corpus's title, a paragraph, and its figures."""
+    """A report's description of its data: the corpus's title, a paragraph, and named counts."""
 
     corpus: str
     text: str = ""
@@ -65,7 +65,7 @@ class DataDescription(NamedTuple):
 
 
 def corpus_title(corpus: object) -> str:
-    """Name a corpus for a sentence, without any of the folders that it is in."""
+    """Return a phrase that names a corpus in a report, without revealing its folder path."""
     if not isinstance(corpus, str | PathLike) or is_snapshot(Path(corpus)):
         return "a corpus that was given in Python"
     path = locate(Path(corpus)).resolve()
@@ -94,7 +94,7 @@ def language_title(tag: str) -> str:
 
 
 def few_people_warnings(role: str, row_noun: str, counts: Mapping[str, Sequence[int]]) -> list[str]:
-    """Warn if a group has too few people, or if a few of them give most of its rows.
+    """Return warnings if a group has too few people, or a few of them give most of its examples.
 
     Args:
         role: `speakers` or `listeners`.
@@ -155,7 +155,7 @@ def speaker_identity_notes(word_table: "WordTable") -> list[str]:
 
 
 def duplicate_warnings(conversations: Collection[Conversation]) -> list[str]:
-    """Warn if many of a corpus's conversations are duplicates of another."""
+    """Return a warning if over 1% of a corpus's conversations are duplicates, or else []."""
     originals = first_duplicate_ids(conversations)
     copies = [name for name, original in originals.items() if name != original]
     if len(copies) <= _MAX_DUPLICATE_SHARE * len(conversations):
@@ -273,7 +273,7 @@ class RowSources:
         return len(np.unique(self.conversation)) - len(np.unique(self.duplicate_group))
 
     def copy_warnings(self) -> list[str]:
-        """Warn if duplicate conversations are in different data splits, or if there are many."""
+        """Return a warning if duplicate conversations span data splits or exceed 1%, or else []."""
         n_copies = self.n_copies
         n_conversations = len(np.unique(self.conversation))
         opening = (

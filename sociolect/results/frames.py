@@ -14,7 +14,11 @@ _ROWS_PER_CHUNK = 60_000
 def frame_cells(
     table: DataFrame, convert: Callable[[object], object] = lambda value: value
 ) -> Iterator[tuple[object, ...]]:
-    """Yield a DataFrame's rows, with None for missing values. Each value is converted once."""
+    """Yield a DataFrame's rows as tuples, with `convert` applied to each cell.
+
+    A missing value is passed to `convert` as None. For speed, a column's repeated values are
+    converted once per chunk of rows.
+    """
 
     def column_cells(column: Series) -> list[object]:
         codes, distinct_values = factorize(column)
@@ -28,7 +32,10 @@ def frame_cells(
 
 
 def write_frame(path: Path, table: DataFrame, for_r: bool = False) -> None:
-    """Write a DataFrame as CSV. For R, missing values are NA, so the text NA gets an apostrophe."""
+    """Write a DataFrame as CSV, with text escaped so that no spreadsheet runs it as a formula.
+
+    With `for_r`, missing values are written as NA, so the literal text NA gets an apostrophe.
+    """
 
     def cell(value: object) -> str:
         if value is None:

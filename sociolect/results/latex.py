@@ -56,7 +56,10 @@ _END_OF_LATIN = "\u0180"
 
 
 class Panel(NamedTuple):
-    """The source of one `longtable`: what comes before its rows, each row, and what follows."""
+    """The LaTeX source of one `longtable`, which holds a whole table or some of its columns.
+
+    `head` is what comes before its rows, and `tail` what follows them.
+    """
 
     head: str
     rows: list[str]
@@ -77,7 +80,10 @@ class Column(NamedTuple):
 def lay_out(
     title: str, columns: Sequence[Column], n_label_columns: int, notes: Sequence[str]
 ) -> list[Panel]:
-    """Lay out a table as one or more LaTeX panels, each of which repeats the label columns."""
+    """Lay out a table in LaTeX, split into sub-tables (panels) if it is too wide for the page.
+
+    The first `n_label_columns` columns label the rows, and are repeated in each panel.
+    """
     if n_label_columns == 2 and _has_levels_under_factors(columns[0], columns[1]):
         columns = [_levels_under_factors(columns[0], columns[1]), *columns[2:]]
         n_label_columns = 1
@@ -98,7 +104,10 @@ def lay_out(
 
 
 def _has_levels_under_factors(first: Column, second: Column) -> bool:
-    """Tell whether each row names either a factor or a level, so that one column can hold both."""
+    """Tell whether a regression table's factor and level columns can be merged into one.
+
+    They can if no row has text in both.
+    """
     pairs = zip(first.cells, second.cells, strict=True)
     return bool(first.cells) and not any(factor and level for factor, level in pairs)
 
@@ -153,7 +162,7 @@ def _text_width(text: str) -> float:
 
 
 def _min_width(column: Column) -> float:
-    """Return the narrowest width of a column at which no word or figure is broken."""
+    """Return a column's narrowest width, in points, at which no word or number is broken."""
     cells = set(column.cells)
     words = {word for text in (column.heading, *cells) for word in text.split(" ")}
     widest_word = max(
@@ -167,7 +176,7 @@ def _min_width(column: Column) -> float:
 
 
 def _fits(widths: Iterable[float], line_width: float = _LINE_WIDTH) -> bool:
-    """Tell whether columns of these widths, with the gaps between them, fit a line."""
+    """Tell whether columns of these widths in points, plus their gaps, fit the page's width."""
     return sum(width + _COLUMN_GAP for width in widths) - _COLUMN_GAP <= line_width
 
 
@@ -230,6 +239,7 @@ def _requirements_comment(prose: Sequence[str], columns: Sequence[Column]) -> st
     """Return a LaTeX comment that names the packages that a table needs.
 
     If pdfLaTeX can't print one of its characters, the comment also names engines that can.
+    `prose` is the table's title and notes.
     """
     characters = set("".join(prose))
     for column in columns:
@@ -255,7 +265,11 @@ def _is_known_to_pdflatex(character: str) -> bool:
 def _panel_head(
     title: str, columns: Sequence[Column], widths: Sequence[float], is_continued: bool
 ) -> str:
-    """Write a panel's LaTeX up to its first row: settings, caption and headings."""
+    """Return a `longtable`'s LaTeX up to its first row: settings, caption and headings.
+
+    `is_continued` says that it holds further columns of a wide table, so it keeps that table's
+    number and is captioned "(continued)".
+    """
     alignments = []
     for column, width in zip(columns, widths, strict=True):
         ragged = "raggedleft" if column.is_numeric else "raggedright"
@@ -286,7 +300,7 @@ def _panel_head(
 
 
 def _panel_tail(notes: Sequence[str]) -> str:
-    """Write a panel's LaTeX after its last row, with the table's notes."""
+    """Return the LaTeX that follows a `longtable`'s last row, including the table's notes."""
     lines = [r"\end{longtable}"]
     lines += [rf"{{\raggedright\noindent {escaped(note)}\par}}" for note in notes]
     return "\n".join([*lines, r"\endgroup\medskip", ""])

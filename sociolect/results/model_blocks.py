@@ -106,7 +106,10 @@ def methods_text(models: Iterable[NamedModel]) -> str:
 
 
 def _model_methods(model: Model, wording: Wording) -> Iterator[str]:
-    """Yield the methods sentences on one model's formula, rows, corrections and checks."""
+    """Yield a methods section's sentences on one regression.
+
+    They cover its formula, its data, any small-sample corrections and any robustness checks.
+    """
     assert model.design
     remark = f"{wording.heading_suffix}," if wording.heading_suffix else ""
     yield (
@@ -200,10 +203,12 @@ def people_charts(
     axes: tuple[str, str],
     from_zero: bool = True,
 ) -> Iterator[Block]:
-    """Draw a chart for each attribute, in which each person is a dot.
+    """Yield a report's menu of scatter plots of an outcome against each speaker attribute.
+
+    Each person is a dot.
 
     Args:
-        noun: What is drawn, as `mixing`.
+        noun: The outcome's name, such as `mixing`.
         attributes: Each person's attributes. The next three series have the same index.
         names: Each person's name.
         heights: Each person's value on the y axis.

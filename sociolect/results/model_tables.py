@@ -100,7 +100,7 @@ def supplementary_tables(named: NamedModel) -> Iterator[Table]:
 
 
 def effects_table(named: NamedModel) -> Table:
-    """Make a table with one row for each effect, apart from the controls."""
+    """Tabulate a regression with one row for each effect, leaving out the control terms."""
     model = named.model
     rows = [
         {"term": title_with_dagger(named.wording.label(effect), effect.factor, model)}
@@ -176,7 +176,7 @@ def correction_notes(model: Model, wording: Wording, has_standard_errors: bool =
 
 
 def omission_notes(model: Model) -> list[str]:
-    """Say which rows and terms a model leaves out."""
+    """Return table notes that say which observations and terms a regression leaves out."""
     notes = [*_model_labelled_notes(model), *model.omissions]
     if model.missing:
         missing_counts = ", ".join(
@@ -225,7 +225,7 @@ def title_with_dagger(title: str, factor: str, model: Model) -> str:
 
 
 def model_title(named: NamedModel) -> str:
-    """Write a model's title, with its numbers of rows, speakers and conversations."""
+    """Return a regression table's title, with its numbers of rows, speakers and conversations."""
     model = named.model
     title = (
         f"{named.wording.heading}: {format_count(model.rows, model.unit)} of "
@@ -254,7 +254,10 @@ def _build_table(
     rows: Sequence[Row],
     notes: Sequence[str],
 ) -> Table:
-    """Arrange rows under some columns, with a linear model's headings where they differ."""
+    """Build a regression's table from rows that map column names to cells.
+
+    For a linear model, the estimate replaces the odds ratio and log odds, and "mean" replaces "%".
+    """
     headings = columns
     if model.is_linear:  # its estimate, under the key "log odds", takes the odds ratio's place
         columns = [column for column in columns if column != "log odds"]
@@ -274,13 +277,19 @@ def _build_table(
 
 
 def _interval_cells(effect: Effect, step: float = 1) -> Row:
-    """Return the cells of an effect's odds ratio or difference, and of its 95% interval."""
+    """Return an effect's odds ratio or difference and its 95% bounds, as cells by column name.
+
+    They are for a change of `step` in the predictor.
+    """
     columns = ("log odds", *_ODDS_COLUMNS[1:]) if effect.is_linear else _ODDS_COLUMNS
     return dict(zip(columns, effect_figures(effect, step), strict=True))
 
 
 def _effect_cells(effect: Effect) -> Row:
-    """Return an effect's cells, with enough decimals to recompute its p-value from them."""
+    """Return an effect's size, interval, estimate, SE, df and p, as table cells by column name.
+
+    They have enough decimals for a reader to recompute the p-value.
+    """
     decimals = 2 - floor(log10(effect.standard_error))  # three significant figures of the SE
     decimals = min(max(decimals, 4), 12)
     return {
@@ -306,13 +315,13 @@ def mean_cell(model: Model, mean: float) -> Cell:
 
 
 def _count_cells(model: Model, level: Level) -> Row:
-    """Return the cells of a level's number of rows, mean outcome and number of speakers."""
+    """Return a factor level's observation count, mean outcome and speaker count, by column name."""
     mean = mean_cell(model, level.mean)
     return {plural(model.unit): level.rows, "%": mean, "speakers": level.speakers}
 
 
 def _paper_rows(named: NamedModel) -> Iterator[Row]:
-    """Yield the rows of the full table: intercept, factors, controls and random effects."""
+    """Yield a regression table's rows: intercept, factors, controls and random effects."""
     model = named.model
     assert model.design
     all_rows = Level("", "", model.rows, model.outcomes, model.speakers, model.design.mean())
@@ -340,7 +349,10 @@ def _paper_rows(named: NamedModel) -> Iterator[Row]:
 
 
 def _control_rows(model: Model) -> Iterator[Row]:
-    """Yield the rows of the terms that control for topic drift, if the model has any."""
+    """Yield a regression table's rows for any terms that control for topic drift.
+
+    Those terms are sums over neighbouring observations, weighted by nearness.
+    """
     if model.control_effects:
         yield {"factor": "controls for drift"}
     for effect in model.control_effects:
@@ -387,7 +399,7 @@ def _test_cells(factor: Factor) -> Row:
 
 
 def _level_rows(model: Model, factor: Factor, wording: Wording) -> Iterator[Row]:
-    """Yield a row for each of a category's values, or else for each of a factor's effects."""
+    """Yield a regression table's rows for one factor: one per level, or else one per effect."""
     effects = {effect.level or "1": effect for effect in factor.effects}
     by_name = {level.level: level for level in model.levels if level.factor == factor.name}
     reference = list(by_name)[:1]

@@ -39,7 +39,7 @@ _HOME_PARENTS = ("home", "users")  # their subfolders are named after people
 
 
 class Settings(NamedTuple):
-    """A block that shows a settings file, with the folders of its paths hidden."""
+    """A section of an HTML report that shows a settings file, with its paths' folders hidden."""
 
     name: str
     content: Mapping[str, object]
@@ -51,7 +51,7 @@ class Settings(NamedTuple):
 
 
 class Searchable(NamedTuple):
-    """A block that shows a long table, with a search box that filters its rows.
+    """A long table in an HTML report, with a search box that filters its rows.
 
     Attributes:
         columns: The columns to search; by default, all. Rows where the first of these equals the
@@ -84,7 +84,7 @@ class Reason(NamedTuple):
 
 
 class ShadedWord(NamedTuple):
-    """A word of a transcript, with the predicted probability that a switch follows it.
+    """A transcript word in a report, with the predicted probability that a code-switch follows.
 
     Attributes:
         shade: From 0, for an unlikely switch, to 4.
@@ -99,12 +99,12 @@ class ShadedWord(NamedTuple):
 
 
 class Transcript(NamedTuple):
-    """A block with an excerpt, in which choosing a word shows the reasons for its prediction.
+    """A report's transcript excerpt, where choosing a word explains its code-switch prediction.
 
     Attributes:
         earlier: The number, speaker and text of each utterance just before the excerpt.
         utterances: The number, speaker and words of each utterance in the excerpt.
-        shades: What each shade means.
+        shades: The legend's text for each shade, by which a word's probability is shown.
 
     An untranscribed turn has no number and no words.
     """
@@ -116,7 +116,7 @@ class Transcript(NamedTuple):
 
 @dataclass(frozen=True)
 class Choice:
-    """A block with a menu of named options, of which one is shown at a time."""
+    """A menu in an HTML report, which shows the content of one named option at a time."""
 
     label: str
     options: Mapping[str, Sequence["Block"]]
@@ -143,7 +143,7 @@ class Page(NamedTuple):
         methods: The methods paragraph, which follows the description of the data.
         personal: The sentences of the summary and the findings that quote the corpus or name a
             person.
-        private: The values that the copy for outsiders must not show.
+        private: The values that the anonymised version must not show.
         chart: The chart that is shown beside the summary.
     """
 
@@ -234,7 +234,7 @@ def data_table(about: DataDescription) -> list[Block]:
 
 
 def _glossary_texts(blocks: Iterable[Block]) -> Iterator[str]:
-    """Yield the texts in some blocks that may use a glossary term, but no text of the corpus."""
+    """Yield the texts in a report's blocks to search for glossary terms, skipping corpus text."""
     for block in blocks:
         match block:
             case str():
@@ -255,7 +255,10 @@ def _glossary_texts(blocks: Iterable[Block]) -> Iterator[str]:
 
 
 def _table_texts(table: Table) -> Iterator[str]:
-    """Yield a table's title, headings and notes, and the row labels that sociolect wrote."""
+    """Yield the texts in a table to search for glossary terms.
+
+    They are its title, headings and notes, and the row labels that don't come from the corpus.
+    """
     yield table.title
     yield from table.columns
     yield from table.notes
@@ -266,7 +269,10 @@ def _table_texts(table: Table) -> Iterator[str]:
 
 
 def render(page: Page) -> str:
-    """Return a page as HTML whose security policy allows no request and no script but its own."""
+    """Render a report as one self-contained HTML page.
+
+    Its content security policy allows no network request, and no script but its own.
+    """
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -324,7 +330,7 @@ def _with_anonymity_note(table: Table) -> Table:
 
 
 def _latex_frame(concordance: Concordance) -> Panel:
-    """Lay out a LaTeX table for a concordance's lines, which the browser fills in."""
+    """Return a LaTeX table template, into which the browser puts a concordance's lines."""
     label = "w" * 6  # as wide as the pieces into which the browser cuts a long word
     prose = "some words " * 9
     widest_cells = (label, label, label, prose, prose, prose)
@@ -337,7 +343,7 @@ def _latex_frame(concordance: Concordance) -> Panel:
 
 
 def without_folders(text: str) -> str:
-    """Shorten each path in a text that leaves the current folder to "…/NAME"."""
+    """Shorten each absolute, home or parent-folder path in a text to "…/NAME", for privacy."""
     home = Path.home()
     if len(home.parts) > 1:  # replace it first, since a space in its name would end a match
         text = re.sub(rf"{re.escape(str(home))}(?!\w)", "~", text)

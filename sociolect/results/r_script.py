@@ -137,7 +137,10 @@ def _write_model(folder: Path, name: str, model: Model) -> str:
 
 
 def _r_names(names: Iterable[str], taken: Collection[str]) -> dict[str, str]:
-    """Map each column to a unique ASCII name that R can't read as a keyword or as code."""
+    """Map each column to a unique ASCII name that R can't read as a keyword or as code.
+
+    `taken` holds names that are already in use.
+    """
     r_names: dict[str, str] = {}
     for name in names:
         r_name = "_".join(re.findall("[a-z0-9]+", name.lower()))[:60]

@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Renderer(Generic[Result]):
-    """The functions that show one kind of result.
+    """The functions that turn one kind of analysis result into text, tables and an HTML report.
 
     Attributes:
         summary: Makes the lines that open the report, and that a terminal prints.
@@ -40,7 +40,11 @@ class Renderer(Generic[Result]):
     page: Callable[[Result], "Page"]
 
     def write(self, result: Result, private: PrivateValues, folder: Path) -> None:
-        """Write the tables for a paper, the R script, and the full and shareable reports."""
+        """Write a result's journal-style tables, R script and HTML reports into a folder.
+
+        One report is complete and one is anonymised. `private` holds the identifying values to keep
+        out of the tables.
+        """
         from sociolect.results.page import render  # the charts' libraries are slow to import
 
         for table in self.paper_tables(result):

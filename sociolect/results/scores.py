@@ -16,7 +16,7 @@ class Score(NamedTuple):
         key: Its name in `metrics.json`.
         title: Its name in a table.
         definition: One sentence. A user's own score has none.
-        unit: A study gives a share in %, and leaves the others as they are.
+        unit: `share` for a proportion, which a study's tables give in %; or `count` or `number`.
         bounds: The lowest and the highest that it can be.
         better: Which way is better, if either is.
         plain_title: A short description, for a reader who doesn't know the title.
@@ -37,7 +37,7 @@ class Score(NamedTuple):
 
     @property
     def meaning(self) -> str:
-        """Return the definition, with the best possible value or which direction is better."""
+        """Return the metric's definition, with its best value or which direction is better."""
         if not self.better:
             return self.definition
         lowest, highest = self.bounds
@@ -51,7 +51,7 @@ class Score(NamedTuple):
         return percent_cell(value) if self.unit == "share" else self.logged_value(value)
 
     def logged_value(self, value: float | None) -> float | None:
-        """Return a logged value with counts as integers again, since Lightning logs floats."""
+        """Return a metric's value, as an integer if it is a count, since Lightning logs floats."""
         if self.unit == "count" and value and not isnan(value):
             return int(value)
         return value
@@ -76,7 +76,10 @@ def _correlation(key: str, title: str, definition: str) -> Score:
 
 
 def _distinct_ngrams(n: int, ngram_noun: str) -> Score:
-    """Define DIST-n, the share of distinct n-grams."""
+    """Define the diversity metric DIST-n: the proportion of n-grams that are distinct.
+
+    `ngram_noun` names the n-grams for a reader, such as `word pairs`.
+    """
     definition = f"The share of the {ngram_noun} that are distinct. Higher is more varied."
     return Score(
         f"dist_{n}", f"DIST-{n}", definition, bounds=(0, 1), plain_title=f"distinct {ngram_noun}"

@@ -58,7 +58,7 @@ class Table:
     """A table of results, with a title and notes, that can be printed or saved in several formats.
 
     Attributes:
-        name: For its file, or its TensorBoard tag.
+        name: The name of its files, without the extension, or its TensorBoard tag.
         names: How many of the first columns are row labels.
         notes: Sentences that are shown under it, in every format but CSV.
         is_compact: Whether it has so many columns that a terminal drops their padding.
@@ -78,7 +78,7 @@ class Table:
     private: PrivateValues = field(default_factory=PrivateValues, repr=False)
 
     def relabelled(self, labels: Mapping[str, str], *columns: str) -> Self:
-        """Return the table with `labels` applied to its headings, and to the text in `columns`."""
+        """Return a copy with its headings, and the text cells in `columns`, renamed by `labels`."""
 
         def relabel(heading: str, cell: Cell) -> Cell:
             if heading in columns and type(cell) is str:
@@ -102,7 +102,10 @@ class Table:
         return replace(self, rows=[list(row) for row in zip(*columns, strict=True)])
 
     def for_sharing(self) -> Self:
-        """Return the table without rows and columns that describe fewer than three people."""
+        """Return an anonymised copy, without rows and columns about fewer than three people.
+
+        A table that `is_personal` is kept whole, with a note that it is not anonymous.
+        """
         if self.is_personal:
             return self.with_notes(NOT_ANONYMOUS)
         private = self.private
@@ -202,7 +205,7 @@ class Table:
         return f"{_markdown_cell(self.title)}\n\n{''.join(lines)}{''.join(notes)}"
 
     def latex_panels(self) -> list[latex.Panel]:
-        """Lay out the table in LaTeX, in several panels if it is too wide for one."""
+        """Lay out the table in LaTeX, as several sub-tables (panels) if it is too wide for one."""
         columns = []
         for index, is_numeric in enumerate(self.numeric):
             cells = [format_cell(row[index]) for row in self.rows]
@@ -232,7 +235,10 @@ class Table:
 
 
 def confusion_matrix(counts: Mapping[tuple[str, str], int], classes: Sequence[str]) -> Table:
-    """Tabulate how often each true class got each prediction, for the first 24 classes."""
+    """Tabulate how often each true class got each prediction, for the first 24 classes.
+
+    `counts` maps each (true class, predicted class) to its number of examples.
+    """
     shown_classes = classes[:_MAX_CONFUSION_CLASSES]
     rows: list[list[Cell]] = []
     for true_class in shown_classes:
@@ -274,12 +280,12 @@ def as_html(blocks: Iterable[Table | str], warnings: Iterable[str] = ()) -> str:
 
 
 def percent_cell(share: float | None) -> Percent | None:
-    """Convert a share to a percentage cell, or to None if it is undefined."""
+    """Convert a proportion to a percentage cell for a table, or to None if it is None or NaN."""
     return None if share is None or isnan(share) else Percent(100 * share)
 
 
 def number_cell(number: float | None, form: str = ".1f") -> FormattedNumber | None:
-    """Format a number as a cell, or return None if it is undefined."""
+    """Make a table cell of a number in the format `form`, or return None for None or NaN."""
     if number is None or isnan(number):
         return None
     return formatted_number_cell(number, format(number, form))
@@ -297,7 +303,7 @@ def _is_too_few_people(count: Cell) -> bool:
 
 
 def _with_even_decimals(cells: Sequence[Cell]) -> list[Cell]:
-    """Format a column's figures again, with the most decimals that any of them has."""
+    """Reformat a column's numbers so that all have as many decimals as the one with the most."""
     numbers = {
         index: cell.number
         for index, cell in enumerate(cells)

@@ -15,7 +15,7 @@ class Term(NamedTuple):
     pattern: str = ""
 
     def occurs_in(self, text: str) -> bool:
-        """Tell whether a text uses the term. A pattern's ^ and $ match at each line."""
+        """Tell whether a text uses this glossary term. Its pattern's ^ and $ match at each line."""
         pattern = self.pattern or f"(?i:{re.escape(self.name)}s?)"
         return bool(re.search(rf"(?<![\w-])(?:{pattern})(?!\w|-\d)", text, re.MULTILINE))
 
@@ -28,7 +28,7 @@ _SCORES_TO_DEFINE = {
 
 
 def _score_terms() -> list[Term]:
-    """Make a glossary term of each score whose name a reader may not know."""
+    """Make a glossary entry for each evaluation metric whose name a reader may not know."""
     terms = []
     for task, keys in _SCORES_TO_DEFINE.items():
         for key in keys.split():
@@ -130,7 +130,7 @@ TERMS = (
 
 
 class Glossary:
-    """Tracks which terms a page has defined, so that each is defined once, at its first use."""
+    """Tracks which terms a report has defined, so that each is defined once, at its first use."""
 
     def __init__(self) -> None:
         self._undefined = list(TERMS)

@@ -45,7 +45,9 @@ def _chart(conversation: str, timeline: Timeline, categories: Sequence[str], nou
 
 
 def _draw(title: str, timeline: Timeline, categories: Sequence[str]) -> str:
-    """Return an SVG with a row of stacked bars for each speaker, coloured by category.
+    """Draw a conversation's timeline as SVG, with a row of stacked bars for each speaker.
+
+    The bars are coloured by category, such as language.
 
     Horizontal positions are in %, so a narrow screen squeezes the bars and not the text.
     """
@@ -91,7 +93,7 @@ def _draw(title: str, timeline: Timeline, categories: Sequence[str]) -> str:
 
 
 def _draw_legend(svg: Element, categories: Sequence[str]) -> int:
-    """Draw each category's colour and name in lines that fit a phone, and return their height."""
+    """Add a colour legend to an SVG, wrapped to fit a phone, and return its height in pixels."""
     x = 0
     y = 4
     for colour, category in zip(COLOURS, categories, strict=False):

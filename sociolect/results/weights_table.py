@@ -35,7 +35,7 @@ _NUMERIC_PREDICTOR_NOTE = (
 
 
 def weights_table(named: NamedModel) -> Table:
-    """Lay out a fitted model as Goldvarb and Rbrul do, with its strongest factor first."""
+    """Tabulate a regression's factor weights as Goldvarb and Rbrul do, strongest factor first."""
     model = named.model
     keys = ["factor", "level", "rows", "mean", "estimate", "weight", *_TEST_COLUMNS]
     headings = {"rows": plural(model.unit)}
@@ -67,7 +67,7 @@ def weights_table(named: NamedModel) -> Table:
 
 
 def _rows(named: NamedModel) -> Iterator[Row]:
-    """Yield the intercept's row, and then each factor's row followed by those of its levels."""
+    """Yield a factor-weight table's rows: the intercept, then each factor and its levels."""
     model = named.model
     assert model.design
     yield {
@@ -93,7 +93,11 @@ def _rows(named: NamedModel) -> Iterator[Row]:
 
 
 def _factor_row(named: NamedModel, factor: CentredFactor) -> Row:
-    """Return a factor's own row, with its range and its likelihood-ratio test."""
+    """Return a factor's heading row in a factor-weight table: its range and likelihood-ratio test.
+
+    The range is its largest weight minus its smallest, times 100. A linear model's is the spread of
+    its estimates.
+    """
     model = named.model
     row: Row = {"factor": title_with_dagger(named.wording.title(factor.name), factor.name, model)}
     if factor.range is not None:
@@ -112,14 +116,14 @@ def _slope_cell(slope: float | None) -> Cell:
 
 
 def _estimate_format(model: Model) -> str:
-    """Choose the format of estimates: three decimals, or to suit a linear model's scale."""
+    """Return the format spec for estimates: three decimals, or to suit a linear model's scale."""
     return (
         f".{decimals_for_measurements([model.residual_deviation])}f" if model.is_linear else ".3f"
     )
 
 
 def _fit_note(model: Model) -> str:
-    """Write the note with the log likelihood, AIC, R² and the random effects' sizes."""
+    """Return a table note with a regression's log likelihood, AIC, R² and random-effect SDs."""
     assert model.quality
     quality = model.quality
     number_format = _estimate_format(model)

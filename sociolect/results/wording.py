@@ -45,13 +45,16 @@ class Wording:
 
     @property
     def heading(self) -> str:
-        """Return the title of the model's charts and tables."""
+        """Return the title of a regression's charts and tables, such as "Odds of mixing"."""
         return (
             f"{'Differences in' if self.is_linear else 'Odds of'} {self.noun}{self.heading_suffix}"
         )
 
     def claim(self, is_more: bool, who: str = "people", than: str | None = None) -> str:
-        """Say that a group has more or less of the outcome: "men mix less than women"."""
+        """Say that a group has more or less of the outcome: "men mix less than women".
+
+        `who` names the group, `is_more` gives the direction, and `than` names any comparison group.
+        """
         direction = "more" if is_more else "less"
         if self.verb:
             text = f"{who} {self.verb} {direction} {self.adverb}".rstrip()
@@ -75,7 +78,7 @@ class Wording:
         return re.sub("^partner_", "partner's ", factor).replace("_", " ")
 
     def mention(self, variable: str) -> str:
-        """Name a variable in a sentence. A user's column is quoted."""
+        """Return a predictor's name for use in a sentence, in quotes if it is a user's column."""
         attribute = self.attribute_of(variable)
         name = attribute or variable
         is_standard_attribute = (
@@ -93,19 +96,22 @@ class Wording:
         return self.title(effect.factor)
 
     def attribute_of(self, variable: str) -> str | None:
-        """Return the speaker's or partner's attribute that a variable holds, or None."""
+        """Return the speaker attribute behind a predictor, as `age` for `partner_age`, or None."""
         for name in (variable, variable.removeprefix("partner_")):
             if name in self.speaker_attributes:
                 return name
         return None
 
     def is_about_partners(self, variable: str) -> bool:
-        """Tell whether a variable is an attribute of the partner."""
+        """Tell whether a predictor is an attribute of the speaker's conversation partner."""
         return self.attribute_of(variable) not in (None, variable)
 
 
 class Step(NamedTuple):
-    """The change in a numeric predictor for which its effect is reported, as a number and words."""
+    """The change in a numeric predictor for which its effect is reported.
+
+    `size` is the amount, such as 10, and `words` the phrase for it, such as "a decade".
+    """
 
     size: float
     words: str
@@ -150,7 +156,7 @@ def effect_figures(effect: Effect, step: float = 1) -> list[FormattedNumber]:
 
 
 def decimals_for_measurements(numbers: Iterable[float | None]) -> int:
-    """Choose the decimals that give the largest of some measurements four significant figures."""
+    """Return how many decimals give the largest of some numbers four significant figures."""
     magnitudes = [abs(number) for number in numbers if number and not isnan(number)]
     decimals = 3 - floor(log10(max(magnitudes, default=1)))
     return min(max(decimals, 1), 12)

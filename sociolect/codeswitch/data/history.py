@@ -311,7 +311,11 @@ class History:
         return ambiguity, log(likelihood_second / likelihood_first)
 
     def _count_word(self, is_switch: bool, is_unambiguous: bool) -> None:
-        """Add the last word to counts of same-language runs, switches and words per language."""
+        """Add the last word to counts of same-language runs, switches and words per language.
+
+        `is_switch` says whether the word changed the language, and `is_unambiguous` whether it
+        seems to be in one of the two languages.
+        """
         utterance = self._utterance
         if is_switch:
             self._previous_run_length = self._n_run_words

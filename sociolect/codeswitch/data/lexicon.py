@@ -157,7 +157,8 @@ class Lexicon:
             ngrams: N-grams that end in the same word, shortest first.
 
         Returns:
-            The rates after the longest n-gram, and the features of all the n-grams.
+            Each outcome's probability after the longest n-gram, and a flat list of features. For
+            each n-gram in turn, that list has log(1 + its count) and each outcome's log odds.
         """
         if not ngrams:
             n_boundaries, *outcome_counts = self.events.get("", _UNSEEN_COUNTS)

@@ -27,7 +27,9 @@ _PLACE_COLUMNS = ("conversation", "utterance", "words")
 def sample_boundaries(
     every: Sequence[Boundary], random: Random, per_utterance: int = NON_SWITCHES_PER_UTTERANCE
 ) -> list[Boundary]:
-    """Sample every switch, and up to three times as many boundaries of monolingual utterances.
+    """Return every code-switch, and a random sample of up to three times as many non-switches.
+
+    Both are word boundaries. The non-switches are drawn only from monolingual utterances.
 
     Args:
         every: All the boundaries, in the corpus's order. The sample keeps that order.

@@ -225,13 +225,17 @@ class SwitchTask:
     def describe_data(
         self, corpus: str, part: str, examples: Sequence[Boundary], listed: bool
     ) -> DataDescription:
-        """Describe for a report the corpus, and how the scored word boundaries were chosen.
+        """Return a report's description of the corpus and of the examples that were scored.
+
+        An example is a point after a word (a boundary) at which a code-switch is predicted. The
+        result has the corpus's title, a paragraph that says how the examples were chosen, and
+        named figures, such as the proportion that are switches.
 
         Args:
             corpus: The corpus's name.
             part: The split that is scored, such as `test`.
             examples: The boundaries that it is scored on.
-            listed: Whether the examples were read from a fixed list, instead of being sampled.
+            listed: Whether the examples were read from a table file, instead of being sampled.
         """
         language_names = " and ".join(map(language_title, self.languages))
         summary = f"Its speakers switch between {language_names}."

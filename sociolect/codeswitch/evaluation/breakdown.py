@@ -42,9 +42,9 @@ class KindScores(NamedTuple):
     An example of a kind is "between speakers".
 
     Attributes:
-        conversations: How many have such boundaries. A conversation and its duplicates count as
-            one.
-        models: The estimates, by the model's name and then the score's.
+        conversations: How many conversations have a boundary of this kind. A conversation and its
+            duplicates count as one.
+        models: Each score with its confidence interval, by the model's name and then the score's.
     """
 
     examples: int

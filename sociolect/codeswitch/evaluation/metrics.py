@@ -29,7 +29,8 @@ def switch_scores(
         mixed: Whether the utterance already mixes languages. `f1_no_shortcut` leaves those examples
             out: when boundaries are sampled, no non-switch is drawn from such an utterance, so they
             are easy.
-        threshold: The probability from which a switch is predicted, or else the model's decisions.
+        threshold: The lowest probability at which a switch is predicted. A tensor is instead taken
+            as the model's yes-or-no decision for each example.
     """
     decisions = threshold if isinstance(threshold, Tensor) else probability >= threshold
     predicted = decisions.long()

@@ -151,12 +151,17 @@ def stream_removals(
 def _phrases_starting_at(
     words: Sequence[SpokenWord], start: int
 ) -> Iterator[tuple[int, list[SpokenWord]]]:
-    """Yield (stop, later words) for each phrase `words[start:stop]` whose removal is to be tested.
+    """Yield the phrases that begin at `words[start]`, each to be deleted to explain predictions.
 
-    A phrase is `PHRASE_WORDS` words of one utterance, or a whole utterance that is shorter. The
-    later words follow the phrase, and the model rereads them without it to predict a switch after
-    each. A shorter beginning of an utterance is a phrase too, but only for the prediction right
-    after it, so its list of later words is empty.
+    A phrase is `PHRASE_WORDS` words of one utterance, or a whole utterance that is shorter.
+
+    Yields:
+        (stop, later words). The phrase is `words[start:stop]`. The later words are those after it
+        that the model rereads with the phrase deleted, predicting a code-switch after each.
+
+        An utterance's first few words also count as a phrase while they are fewer than
+        `PHRASE_WORDS`. Unless the utterance ends there, they explain only the prediction right
+        after them, so they come with no later words.
     """
     opens_utterance = words[start].opens
     last_stop = min(start + PHRASE_WORDS, len(words))

@@ -184,7 +184,8 @@ class FeatureRows(NamedTuple):
 
         Args:
             chunks: The labelled chunks.
-            boundaries: How many boundaries they score in all.
+            boundaries: The total number of word boundaries at which they predict a switch, which
+                is the result's number of rows.
         """
         features = np.empty((boundaries, N_HISTORY_FEATURES), np.float32)
         switches: list[bool] = []

@@ -29,7 +29,7 @@ class StreamLogits(NamedTuple):
     """Hold the causal switch network's outputs at each word boundary that it predicts.
 
     A protocol says which word boundaries count: `sampled` takes every switch and a sample of the
-    non-switches, and `every` takes them all. There is a logit for each.
+    non-switches, and `every` takes them all. There is a logit for each protocol.
 
     Attributes:
         heads: Each head's switch logits, (heads, boundaries, protocols).

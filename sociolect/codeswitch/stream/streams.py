@@ -81,7 +81,7 @@ def spoken_words(utterances: Iterable[Utterance]) -> Iterator[SpokenWord]:
 
 
 class StreamReader:
-    """Hold the tokenizer and the settings with which a run turns words into chunks.
+    """Hold the tokenizer and the settings that turn words into a switch model's input chunks.
 
     A chunk is a run of consecutive words that are encoded together.
 
@@ -193,15 +193,15 @@ class Stream:
         return self.chunk
 
     def read(self, words: Iterable[SpokenWord]) -> list[Chunk]:
-        """Append words to the stream, and return the chunks that they were added to, in order.
+        """Add a conversation's next words, and return model inputs to predict a switch after each.
 
-        A chunk is one model input: a run of consecutive words that are encoded together. Each is
-        returned once.
+        Each input is a chunk: a run of consecutive words that are encoded together. The list has
+        every chunk that took any of `words`, once each and in order.
         """
         return list(dict.fromkeys(map(self.add, words)))
 
     def copy(self) -> Self:
-        """Return a copy of the stream that can take different words from here on."""
+        """Return a copy to which words can be added without changing this conversation so far."""
         other = copy(self)
         other.prompts = dict(self.prompts)
         other.chunk = Chunk(list(self.chunk.words))
@@ -228,7 +228,10 @@ class Stream:
             self._append(word)
 
     def _append(self, word: SpokenWord) -> None:
-        """Add a word to the history features and the encoder's input, as context only."""
+        """Add a word to the encoder's input, and update the features of the conversation so far.
+
+        The word is only context: it is not marked as one after which to predict a switch.
+        """
         reader = self.reader
         speaker, text, opens_utterance = word
         is_new_turn = speaker != self.speaker
