@@ -125,7 +125,7 @@ PROVENANCE = StoredFormat("record of scores")
 # A run folder's `predictions.csv`, which has no version number.
 
 
-def predictions_up_to_date(rows: list[dict[str, str]]) -> list[dict[str, str]]:
+def upgrade_predictions(rows: list[dict[str, str]]) -> list[dict[str, str]]:
     """Upgrade the rows of a `predictions.csv` to the current format, adding any missing `cluster`.
 
     A cluster is a group of rows that aren't independent. Switch predictions from before release 0.3

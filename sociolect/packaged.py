@@ -14,7 +14,7 @@ def locate(name: str | Path) -> Path:
     """Resolve a path, falling back on the bundled file for a missing `configs/…` or `sample/…`.
 
     A missing `in-memory/…`, which is a saved copy of data that was passed as a Python object, is
-    looked for in the folders given to `add_snapshots`.
+    looked for in the folders given to `add_snapshot_folder`.
     """
     path = Path(name).expanduser()
     if path.parts and not path.exists():
@@ -24,7 +24,7 @@ def locate(name: str | Path) -> Path:
     return path
 
 
-def add_snapshots(folder: Path) -> None:
+def add_snapshot_folder(folder: Path) -> None:
     """Add a folder to those in which `locate` looks for a relative path under `in-memory/`.
 
     The files there are snapshots: saved copies of data that was passed as Python objects, such as

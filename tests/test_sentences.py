@@ -15,7 +15,7 @@ from sociolect.codeswitch.report import _baseline_verdicts
 from sociolect.labels.report import label_findings, label_summary
 from sociolect.labels.results import LabelResults, PredictorScore, ScoreDifference
 from sociolect.prediction.agreement import read_explanations
-from sociolect.results.page import summary_in
+from sociolect.results.page import extract_summary
 from sociolect.results.tables import format_cell
 from sociolect.statistics.intervals import Estimate
 from sociolect.studies.comparison import Comparison, Row, ScoreSample
@@ -166,7 +166,7 @@ def test_a_study_tests_no_agreement_that_it_cant_show(monkeypatch):
 @pytest.mark.parametrize("name", ["window", "generator", "classifier"])
 def test_a_test_prints_the_summary_of_its_page_before_its_scores(release, cli, name):
     printed = cli("test", "--config", name).out
-    summary = summary_in(sociolect.write_report(name).read_text("utf-8"))
+    summary = extract_summary(sociolect.write_report(name).read_text("utf-8"))
     assert f"{summary}\n" in printed.partition("─")[0]
 
 

@@ -160,9 +160,9 @@ def test_a_token_table_shares_no_planted_value(tmp_path):
 def test_a_rare_number_is_withheld_from_a_range_of_codes_and_from_a_formula():
     rows = pd.DataFrame({"speaker": list("abcdefg"), "children": [*"111222", "97"]})
     private = find_private_values(rows, ["children"], personal=["children"])
-    assert private.shared_label("1 to 97", context="children") == "for each unit"
+    assert private.anonymise_label("1 to 97", context="children") == "for each unit"
     formula = "y ~ I(children == 97 & x) + I(children!=97) + I(children == 2) + I(speaker == 'Zq')"
-    assert private.shared_sentence(formula) == (
+    assert private.anonymise_text(formula) == (
         'y ~ I(children == … & x) + I(children!=…) + I(children == 2) + I(speaker == "…")'
     )
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from sociolect.commands import quick_imports
 from sociolect.commands.terminal import add_device_option
 from sociolect.reports import write_report
-from sociolect.results.page import summary_in
+from sociolect.results.page import extract_summary
 
 
 def run(command: str, options: Sequence[str]) -> None:
@@ -35,7 +35,7 @@ def run(command: str, options: Sequence[str]) -> None:
     page = write_report(
         arguments.folder, arguments.out, no_talk=arguments.no_talk, device=arguments.device
     )
-    summary = summary_in(page.read_text("utf-8"))
+    summary = extract_summary(page.read_text("utf-8"))
     if summary:
         print(summary, end="\n\n")
     print(f"Report: {page}")

@@ -20,7 +20,7 @@ from sociolect.errors import IN_MEMORY, SociolectError
 from sociolect.folders import temporary_folder
 from sociolect.formats import SNAPSHOT
 from sociolect.outputs import reporting_write_errors
-from sociolect.packaged import add_snapshots
+from sociolect.packaged import add_snapshot_folder
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
@@ -90,7 +90,7 @@ def save_snapshot(setting: str, extension: str, lines: Iterable[str]) -> str:
                 digest.update(encoded)
     name = f"{setting}-{digest.hexdigest()[:_NAME_DIGEST_LENGTH]}{extension}"
     draft.replace(folder / name)
-    add_snapshots(folder.parent)
+    add_snapshot_folder(folder.parent)
     return f"{IN_MEMORY}/{name}"
 
 

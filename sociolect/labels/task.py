@@ -149,7 +149,7 @@ class LabelTask:
         warnings = [
             *few_people_warnings("speakers", "labels", {"the corpus": labels_per_person}),
             *interval_warnings(cluster_sizes, part, self.unit),
-            *self.row_sources.copy_warnings(),
+            *self.row_sources.duplicate_conversation_warnings(),
             *self.overlap_warnings,
             *speaker_overlap_warnings(training_people, scored_people, part),
         ]

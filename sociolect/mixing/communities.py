@@ -102,14 +102,14 @@ class Communities(Analysis):
         words = OutcomeWords(noun="how much the corpora mix", predicate="is mixed")
         return regress(formula, rows, outcome_words={"mixed": words})
 
-    def _figures(self) -> dict[str, Any]:
+    def _counts_and_estimates(self) -> dict[str, Any]:
         return {
             "corpora": {name: corpus.metrics for name, corpus in self.descriptions.items()},
             "amount_model": self.amount_model.summary,
             "differences": self.differences.to_dict("records"),
         }
 
-    def _write_rows(self, folder: Path) -> None:
+    def _write_data_tables(self, folder: Path) -> None:
         write_frame(folder / "corpus.csv", self.corpus)
         write_frame(folder / "differences.csv", self.differences)
         for name, description in self.descriptions.items():

@@ -8,7 +8,7 @@ from sociolect.results.evidence import language_name
 from sociolect.results.model_tables import NamedModel, full_model_tables
 from sociolect.results.summary import Summary
 from sociolect.results.tables import Cell, FormattedNumber, Table, number_cell
-from sociolect.results.wording import Wording, effect_figures, effect_size_text, p_cell
+from sociolect.results.wording import Wording, effect_size_text, format_effect_and_bounds, p_cell
 from sociolect.statistics import SIGNIFICANCE_LEVEL
 
 _CAUTION = (
@@ -184,7 +184,7 @@ def _differences_table(communities: Communities) -> Table:
     for difference in compare_effects(communities.descriptions):
         estimates = {}
         for name, (effect, _) in difference.estimates.items():
-            estimate, low, high = effect_figures(effect)
+            estimate, low, high = format_effect_and_bounds(effect)
             estimates[name] = f"{estimate} ({low} to {high})"
         degrees_of_freedom = len(estimates) - 1
         row: list[Cell] = [difference_label(difference, wording)]

@@ -149,14 +149,14 @@ class Description(CorpusAnalysis):
         }
         return filter_rows(tables, where)
 
-    def _figures(self) -> dict[str, Any]:
+    def _counts_and_estimates(self) -> dict[str, Any]:
         return {
             "languages": list(self.languages),
-            **super()._figures(),
+            **super()._counts_and_estimates(),
             "mixing_model": self.mixing_model.summary,
             "choice_model": self.choice_model.summary,
         }
 
-    def _write_rows(self, folder: Path) -> None:
+    def _write_data_tables(self, folder: Path) -> None:
         for name in _CSV_TABLES:
             write_frame(folder / f"{name}.csv", getattr(self, name), for_r=name == "utterances")

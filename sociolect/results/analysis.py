@@ -61,7 +61,7 @@ class Analysis(ABC):
     def metrics(self) -> dict[str, Any]:
         """Return the analysis's counts, regressions and findings, as saved in `metrics.json`."""
         sentences = {"findings": self.findings, "warnings": self.warnings, "notes": self.notes}
-        return self._figures() | sentences
+        return self._counts_and_estimates() | sentences
 
     def main_tables(self) -> list["Table"]:
         """Make the tables that a terminal or a notebook shows."""
@@ -105,17 +105,17 @@ class Analysis(ABC):
 
     def write_into(self, folder: Path) -> None:
         """Write the analysis's tables, R script, metrics and reports into an empty folder."""
-        self._write_rows(folder)
+        self._write_data_tables(folder)
         write_json(folder / "metrics.json", self.metrics)
         write_json(folder / DESCRIPTION_FILE, DESCRIPTION.stamped({"name": self.name}))
         self.renderer.write(self, self.private, folder)
 
     @abstractmethod
-    def _figures(self) -> dict[str, Any]:
+    def _counts_and_estimates(self) -> dict[str, Any]:
         """Collect the analysis's counts and regression results, for `metrics.json`."""
 
     @abstractmethod
-    def _write_rows(self, folder: Path) -> None:
+    def _write_data_tables(self, folder: Path) -> None:
         """Write the analysis's data tables into a folder, as CSV files. Subclasses implement it."""
 
     def __repr__(self) -> str:
@@ -157,7 +157,7 @@ class CorpusAnalysis(Analysis):
         """
         return self.convergence.pairs
 
-    def _figures(self) -> dict[str, Any]:
+    def _counts_and_estimates(self) -> dict[str, Any]:
         return {
             **self.corpus.to_dict("records")[0],
             "where": self.where,

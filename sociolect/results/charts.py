@@ -108,13 +108,16 @@ class Chart:
         shared_bars = []
         for bar in self.bars:
             context = f"{bar.label}\n{bar.series}"
-            if not (private.is_in(bar.label, context) or private.is_in(bar.series, context)):
-                label = private.shared_label(bar.label, context)
-                series = private.shared_label(bar.series, context)
+            if not (
+                private.has_rare_value_in(bar.label, context)
+                or private.has_rare_value_in(bar.series, context)
+            ):
+                label = private.anonymise_label(bar.label, context)
+                series = private.anonymise_label(bar.series, context)
                 shared_bars.append(bar._replace(label=label, series=series))
         if self.bars and not shared_bars:
             return None
-        title = private.shared_sentence(self.title)
+        title = private.anonymise_text(self.title)
         if shared_bars == list(self.bars) and title == self.title:
             return self  # which may be drawn already
         return replace(self, title=title, bars=shared_bars)
@@ -194,7 +197,7 @@ def bar_chart(name: str, title: str, axes: tuple[str, str], values: Sequence[Bar
 
     def draw(shown_bars: Sequence[Bar]) -> str:
         rows = _LabelledRows(shown_bars, heading=label_title)
-        series = dict.fromkeys(_wrapped(bar.series) for bar in shown_bars)
+        series = dict.fromkeys(_wrap_label(bar.series) for bar in shown_bars)
         legend = _LEGEND if len(series) > 1 else None
         colour = alt.Color("series:N", scale=_colour_scale(series), legend=legend)
         x = alt.X("value:Q", title=_title_lines(value_title), axis=_FEW_TICKS)
@@ -290,13 +293,13 @@ class _LabelledRows:
         self._height = 0.0
         positioned_bars = []
         for label, group in by_label.items():
-            lines = _wrapped(label).split("\n")
+            lines = _wrap_label(label).split("\n")
             height = max(_LINE_HEIGHT * len(lines), (_LINE_HEIGHT + 2) * len(group)) + 8
             middle = self._height + height / 2
             self._labels.append({"lines": lines, "y": middle - _LINE_HEIGHT * (len(lines) - 1) / 2})
             for index, bar in enumerate(group):
                 y = middle + (_LINE_HEIGHT + 2) * (index - (len(group) - 1) / 2)
-                positioned_bars.append(bar._asdict() | {"series": _wrapped(bar.series), "y": y})
+                positioned_bars.append(bar._asdict() | {"series": _wrap_label(bar.series), "y": y})
             self._height += height
         self._y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[self._height, 0], nice=False))
         self.base = _base_chart(positioned_bars).encode(self._y, description="label:N")
@@ -307,7 +310,7 @@ class _LabelledRows:
         labels = _base_chart(self._labels).mark_text(**style).encode(self._y, text="lines:N")
         texts = [labels.encode(x=alt.value(-8))]
         if self._heading:
-            lines = _wrapped(self._heading).split("\n")
+            lines = _wrap_label(self._heading).split("\n")
             heading = _base_chart([{"lines": lines}]).mark_text(
                 **style, fontStyle="italic", color="#555"
             )
@@ -318,7 +321,7 @@ class _LabelledRows:
         )
 
 
-def _wrapped(text: str, length: int = _LABEL_LENGTH) -> str:
+def _wrap_label(text: str, length: int = _LABEL_LENGTH) -> str:
     """Wrap a label to lines of `length` characters, breaking only after a space, _, / or -."""
     lines = [""]
     for piece in re.split(r"(?<=[ _/-])", printable(text)):
@@ -329,7 +332,7 @@ def _wrapped(text: str, length: int = _LABEL_LENGTH) -> str:
 
 
 def _title_lines(title: str) -> list[str]:
-    return _wrapped(title, _TITLE_LENGTH).split("\n")
+    return _wrap_label(title, _TITLE_LENGTH).split("\n")
 
 
 def effects_chart(name: str, title: str, effects: Sequence[Bar], is_linear: bool) -> Chart:
@@ -483,7 +486,7 @@ def _heat_map_svg(cells: Sequence[Bar], axes: tuple[str, str, str], form: str) -
         labelLimit=_MAX_LABEL_WIDTH, labelExpr=_MULTILINE_LABEL, labelLineHeight=_LINE_HEIGHT - 2
     )
     rows = [
-        {"row": _wrapped(cell.label, 16), "column": cell.series, "value": cell.value}
+        {"row": _wrap_label(cell.label, 16), "column": cell.series, "value": cell.value}
         for cell in cells
     ]
     base = _base_chart(rows).encode(

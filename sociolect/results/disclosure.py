@@ -61,14 +61,14 @@ class PrivateValues:
     ids: Collection[str] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)
 
-    def is_in(self, label: str, context: str) -> bool:
+    def has_rare_value_in(self, label: str, context: str) -> bool:
         """Return whether a label contains a rare attribute value, which could identify a person.
 
         Only the columns that are named in the text `context` are checked.
         """
         return any(pattern.search(label) for pattern in self._rare_value_patterns(label, context))
 
-    def shared_label(self, label: str, context: str) -> str:
+    def anonymise_label(self, label: str, context: str) -> str:
         """Anonymise a table or chart label, by hiding file names and one person's exact value.
 
         Range limits are redacted only for the columns that are named in the text `context`.
@@ -78,7 +78,7 @@ class PrivateValues:
                 label = _without_exact_limits(label, extremes)
         return self._without_file_names(label)
 
-    def shared_sentence(self, sentence: str) -> str:
+    def anonymise_text(self, sentence: str) -> str:
         """Anonymise prose, by replacing each rare value, id and file name with "…" or an alias.
 
         A value is rare if fewer than three people have it.

@@ -154,7 +154,7 @@ def _extreme_levels_sentence(model: Model, factor: Factor, wording: Wording) -> 
     top_level = _format_value(levels[0])
     bottom_level = _format_value(levels[-1])
     return (
-        f"{wording.noun} is {most} where {wording.mention(factor.name)} is {top_level}, "
+        f"{wording.noun} is {most} where {wording.name_in_sentence(factor.name)} is {top_level}, "
         f"and {least} where it is {bottom_level} ({p_text(factor.p)})."
     )
 
@@ -180,10 +180,10 @@ def _significant_factor_sentences(model: Model, factor: Factor, wording: Wording
 
 def _factor_sentence(model: Model, factor: Factor, wording: Wording) -> str:
     """Say whether a factor is significant, with its odds ratio or the p-value of its test."""
-    subject = _subject(factor.name, wording)
+    subject = _sentence_subject(factor.name, wording)
     if not factor.has_one_effect and factor.test is None:
         return f"{subject} can't be tested separately from the other terms."
-    figures = _factor_figures(model, factor, wording)
+    figures = _effect_size_or_p_text(model, factor, wording)
     return _difference_sentence(subject, factor.is_significant, wording, figures)
 
 
@@ -194,16 +194,16 @@ def _isolated_contrast_remark(factor: Factor) -> str:
     return " One of its comparisons is significant by itself, which may be chance among several."
 
 
-def _factor_figures(model: Model, factor: Factor, wording: Wording) -> str:
+def _effect_size_or_p_text(model: Model, factor: Factor, wording: Wording) -> str:
     """Write a factor's effect size and interval, or its p-value if it has several effects."""
     if factor.has_one_effect:
         return effect_size_text(model, factor.effects[0], wording)
     return p_text(factor.p)
 
 
-def _subject(variable: str, wording: Wording) -> str:
+def _sentence_subject(variable: str, wording: Wording) -> str:
     """Return a predictor's name as a sentence's subject, such as "age" or "the term “topic”"."""
-    mention = wording.mention(variable)
+    mention = wording.name_in_sentence(variable)
     if not mention.startswith("“"):
         return mention
     return f"the {'attribute' if variable in wording.speaker_attributes else 'term'} {mention}"
@@ -228,7 +228,7 @@ def _nonsignificant_conditions_sentence(
     clauses = []
     for name in names:
         tested_model = model.basis_for(name)
-        figures = _factor_figures(tested_model, tested_model.factors[name], wording)
+        figures = _effect_size_or_p_text(tested_model, tested_model.factors[name], wording)
         clauses.append(f"{wording.title(name)} ({figures})")
     controls_for_drift = model.controls or set(names) & set(model.checked_factors)
     opening = f"{_CONTROLLING_FOR_DRIFT}, " if controls_for_drift else ""
@@ -289,14 +289,14 @@ def _interaction_sentence(model: Model, factor: Factor, wording: Wording) -> str
     nested_variables = _variables_without_main_effect(model, factor)
     nesting_variables = [name for name in factor.variables if name not in nested_variables]
     if nested_variables and nesting_variables:
-        subject = " and ".join(_subject(name, wording) for name in nested_variables)
-        subject += f", within {' and '.join(map(wording.mention, nesting_variables))},"
+        subject = " and ".join(_sentence_subject(name, wording) for name in nested_variables)
+        subject += f", within {' and '.join(map(wording.name_in_sentence, nesting_variables))},"
         return _difference_sentence(subject, factor.is_significant, wording, p_text(factor.p))
     if nested_variables:
         subject = f"the term “{factor.name}”"
         return _difference_sentence(subject, factor.is_significant, wording, p_text(factor.p))
 
-    subject = f"the interaction of {' and '.join(map(wording.mention, factor.variables))}"
+    subject = f"the interaction of {' and '.join(map(wording.name_in_sentence, factor.variables))}"
     if not factor.is_significant:
         return (
             f"{subject} is not significant ({p_text(factor.p)}), so the findings about its terms "
@@ -304,7 +304,7 @@ def _interaction_sentence(model: Model, factor: Factor, wording: Wording) -> str
         )
     if factor.has_one_effect and all(name in model.ranges for name in factor.variables):
         change = "raises" if factor.effects[0].estimate > 0 else "lowers"
-        figures = _factor_figures(model, factor, wording)
+        figures = _effect_size_or_p_text(model, factor, wording)
         outcome = wording.noun if model.is_linear else f"the odds of {wording.noun}"
         return f"{subject} {change} {outcome} ({figures})."
     return f"{subject} is significant ({p_text(factor.p)})."
@@ -325,7 +325,10 @@ def _simple_effect_sentences(model: Model, variable: str, wording: Wording) -> I
         elif effect.term == variable:  # a binary or numeric variable has only this one effect
             figures = effect_size_text(model, effect, wording)
             text = _difference_sentence(
-                wording.mention(variable), is_significant=False, wording=wording, figures=figures
+                wording.name_in_sentence(variable),
+                is_significant=False,
+                wording=wording,
+                figures=figures,
             )
             yield _Finding(is_significant=False, text=f"{where}, {text}")
 
@@ -339,7 +342,7 @@ def conditions_text(model: Model, conditions: Mapping[str, str | float], wording
     for variable, value in conditions.items():
         attribute = wording.attribute_of(variable)
         if variable in model.ranges:
-            clauses.append(f"at the mean of {wording.mention(variable)}, {value:.4g}")
+            clauses.append(f"at the mean of {wording.name_in_sentence(variable)}, {value:.4g}")
         elif variable in wording.conditions and not isinstance(value, str):
             condition = wording.conditions[variable]
             clauses.append(condition if value else f"except {condition}")
@@ -348,7 +351,7 @@ def conditions_text(model: Model, conditions: Mapping[str, str | float], wording
         elif attribute:
             clauses.append(f"among {_group_phrase(attribute, value, 'people')}")
         else:
-            clauses.append(f"where {wording.mention(variable)} is {_format_value(value)}")
+            clauses.append(f"where {wording.name_in_sentence(variable)} is {_format_value(value)}")
     return " and ".join(clauses)
 
 
@@ -372,7 +375,7 @@ def _direction_sentence(model: Model, effect: Effect, wording: Wording) -> str:
         state = "higher"
     else:
         state = _format_value(effect.level or 1)
-    return f"{wording.claim(is_more)} where {wording.mention(name)} is {state} ({ratio})."
+    return f"{wording.claim(is_more)} where {wording.name_in_sentence(name)} is {state} ({ratio})."
 
 
 def _attribute_direction_sentence(model: Model, effect: Effect, wording: Wording) -> str:

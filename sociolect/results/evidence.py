@@ -244,7 +244,7 @@ class RowSources:
     duplicate_group: Ints
     part: Ints
 
-    def without_copies(self, rows: Ints) -> Ints:
+    def without_duplicates(self, rows: Ints) -> Ints:
         """Filter row indices to keep only the first of each set of duplicate conversations."""
         first_copy = np.full(self.duplicate_group.max() + 1, np.iinfo(np.int32).max, np.int32)
         np.minimum.at(first_copy, self.duplicate_group[rows], self.conversation[rows])
@@ -255,7 +255,7 @@ class RowSources:
 
         Duplicate conversations count once.
         """
-        rows = self.without_copies(rows)
+        rows = self.without_duplicates(rows)
         columns = {**self.people, "conversations": self.conversation}
         return {name: len(np.unique(column[rows])) for name, column in columns.items()}
 
@@ -264,17 +264,17 @@ class RowSources:
 
         Duplicate conversations count once.
         """
-        people = self.people[role][self.without_copies(rows)]
+        people = self.people[role][self.without_duplicates(rows)]
         return list(np.unique(people, return_counts=True)[1])
 
     @property
-    def n_copies(self) -> int:
+    def n_duplicate_conversations(self) -> int:
         """Count the conversations that are duplicates of another."""
         return len(np.unique(self.conversation)) - len(np.unique(self.duplicate_group))
 
-    def copy_warnings(self) -> list[str]:
+    def duplicate_conversation_warnings(self) -> list[str]:
         """Return a warning if duplicate conversations span data splits or exceed 1%, or else []."""
-        n_copies = self.n_copies
+        n_copies = self.n_duplicate_conversations
         n_conversations = len(np.unique(self.conversation))
         opening = (
             f"{n_copies:,} of {n_conversations:,} conversations are copies or near copies of "

@@ -119,7 +119,7 @@ def _levels_under_factors(factors: Column, levels: Column) -> Column:
     return Column(f"{factors.heading} and {levels.heading}", cells, is_numeric=False)
 
 
-def escaped(text: str) -> str:
+def escape_latex(text: str) -> str:
     """Escape text for LaTeX, and allow line breaks inside its longest words."""
     words = []
     for word in text.split(" "):
@@ -146,14 +146,14 @@ def _with_minus_signs(figures: str) -> str:
 
 def _escaped_cells(column: Column) -> list[str]:
     cells = map(_with_minus_signs, column.cells) if column.is_numeric else column.cells
-    return [escaped(cell) for cell in cells]
+    return [escape_latex(cell) for cell in cells]
 
 
 def _row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + " \\\\\n"
 
 
-def _text_width(text: str) -> float:
+def _text_width_in_points(text: str) -> float:
     """Estimate the width of one line of text in points, erring on the wide side."""
     characters = _with_minus_signs(text)
     return _FONT_SIZE * sum(
@@ -166,16 +166,16 @@ def _min_width(column: Column) -> float:
     cells = set(column.cells)
     words = {word for text in (column.heading, *cells) for word in text.split(" ")}
     widest_word = max(
-        _text_width(piece) for word in words for piece in _split_at_break_points(word)
+        _text_width_in_points(piece) for word in words for piece in _split_at_break_points(word)
     )
     if any(cell.startswith(_INDENT) for cell in cells):  # a level's later lines are indented too
-        widest_word += _text_width(_INDENT)
-    widest_cell = max(map(_text_width, cells), default=0)
+        widest_word += _text_width_in_points(_INDENT)
+    widest_cell = max(map(_text_width_in_points, cells), default=0)
     unbroken = _MAX_UNBROKEN_FIGURE_WIDTH if column.is_numeric else _MIN_TEXT_COLUMN_WIDTH
     return max(widest_word, min(widest_cell, unbroken), 1)
 
 
-def _fits(widths: Iterable[float], line_width: float = _LINE_WIDTH) -> bool:
+def _fits_line_width(widths: Iterable[float], line_width: float = _LINE_WIDTH) -> bool:
     """Tell whether columns of these widths in points, plus their gaps, fit the page's width."""
     return sum(width + _COLUMN_GAP for width in widths) - _COLUMN_GAP <= line_width
 
@@ -187,17 +187,17 @@ def _divide_columns(
 
     It returns each panel's column indices. The panels are as few as fit, and of about equal width.
     """
-    if _fits(widths):
+    if _fits_line_width(widths):
         return [list(range(len(widths)))]
     # Repeat only as many label columns as leave room for the widest of the other columns.
-    while n_label_columns and not _fits(
+    while n_label_columns and not _fits_line_width(
         [*widths[:n_label_columns], max(widths[n_label_columns:], default=0)]
     ):
         n_label_columns -= 1
     label_indices = list(range(n_label_columns))
 
     def fits(indices: Sequence[int], line_width: float = _LINE_WIDTH) -> bool:
-        return _fits([widths[index] for index in (*label_indices, *indices)], line_width)
+        return _fits_line_width([widths[index] for index in (*label_indices, *indices)], line_width)
 
     column_groups: list[list[int]] = []  # the columns of a group stay in one panel
     for index in range(n_label_columns, len(widths)):
@@ -226,7 +226,7 @@ def _column_widths(columns: Sequence[Column], min_widths: Sequence[float]) -> li
     spare_width = _LINE_WIDTH - sum(min_widths) - _COLUMN_GAP * (len(columns) - 1)
     shortfalls = []
     for column, min_width in zip(columns, min_widths, strict=True):
-        widest = max(map(_text_width, {column.heading, *column.cells}))
+        widest = max(map(_text_width_in_points, {column.heading, *column.cells}))
         shortfalls.append(max(widest - min_width, 0))
     share = min(1, spare_width / (sum(shortfalls) or 1))
     return [
@@ -274,7 +274,9 @@ def _panel_head(
     for column, width in zip(columns, widths, strict=True):
         ragged = "raggedleft" if column.is_numeric else "raggedright"
         alignments.append(rf">{{\{ragged}\arraybackslash}}p{{{int(10 * width) / 10}pt}}")
-    headings = "\\toprule\n" + _row(escaped(column.heading) for column in columns) + "\\midrule"
+    headings = (
+        "\\toprule\n" + _row(escape_latex(column.heading) for column in columns) + "\\midrule"
+    )
     continued = r"\caption[]{(continued)} \\"
     lines = [
         rf"\begingroup\fontsize{{{_FONT_SIZE}}}{{{_FONT_SIZE + 2}}}\selectfont",
@@ -287,7 +289,7 @@ def _panel_head(
         r"\begin{longtable}{@{}",
         *alignments,
         "@{}}",
-        continued if is_continued else rf"\caption{{{escaped(title)}}} \\",
+        continued if is_continued else rf"\caption{{{escape_latex(title)}}} \\",
         headings,
         r"\endfirsthead",
         continued,
@@ -302,5 +304,5 @@ def _panel_head(
 def _panel_tail(notes: Sequence[str]) -> str:
     """Return the LaTeX that follows a `longtable`'s last row, including the table's notes."""
     lines = [r"\end{longtable}"]
-    lines += [rf"{{\raggedright\noindent {escaped(note)}\par}}" for note in notes]
+    lines += [rf"{{\raggedright\noindent {escape_latex(note)}\par}}" for note in notes]
     return "\n".join([*lines, r"\endgroup\medskip", ""])

@@ -101,11 +101,11 @@ def methods_text(models: Iterable[NamedModel]) -> str:
     if any(correction_notes(member.model, member.wording) for member in fitted):
         texts.append(_CORRECTION_METHOD)
     for member in fitted:
-        texts += _model_methods(member.model, member.wording)
+        texts += _methods_sentences(member.model, member.wording)
     return " ".join(texts)
 
 
-def _model_methods(model: Model, wording: Wording) -> Iterator[str]:
+def _methods_sentences(model: Model, wording: Wording) -> Iterator[str]:
     """Yield a methods section's sentences on one regression.
 
     They cover its formula, its data, any small-sample corrections and any robustness checks.

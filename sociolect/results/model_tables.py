@@ -12,8 +12,8 @@ from sociolect.results.tables import Cell, FormattedNumber, Table, number_cell, 
 from sociolect.results.wording import (
     Wording,
     decimals_for_measurements,
-    effect_figures,
     effect_step,
+    format_effect_and_bounds,
     p_cell,
 )
 from sociolect.statistics import SIGNIFICANCE_LEVEL
@@ -103,7 +103,7 @@ def effects_table(named: NamedModel) -> Table:
     """Tabulate a regression with one row for each effect, leaving out the control terms."""
     model = named.model
     rows = [
-        {"term": title_with_dagger(named.wording.label(effect), effect.factor, model)}
+        {"term": mark_if_robustness_checked(named.wording.label(effect), effect.factor, model)}
         | _effect_cells(effect)
         for effect in model.terms
     ]
@@ -214,7 +214,7 @@ def dagger_notes(named: NamedModel) -> list[str]:
     return notes
 
 
-def title_with_dagger(title: str, factor: str, model: Model) -> str:
+def mark_if_robustness_checked(title: str, factor: str, model: Model) -> str:
     """Append the footnote mark † to a predictor's title if a robustness check applies to it.
 
     The check is a refit with controls for topic drift, or a test of the effect against the size
@@ -236,7 +236,7 @@ def model_title(named: NamedModel) -> str:
     return title
 
 
-def is_about_few_people(model: Model) -> bool:
+def has_too_few_speakers_to_anonymise(model: Model) -> bool:
     """Tell whether a model has fewer than three speakers, so its tables can't be anonymous."""
     return 0 < model.speakers < MIN_PEOPLE_PER_VALUE
 
@@ -271,7 +271,7 @@ def _build_table(
         rows=cells,
         names=2 if "level" in columns else 1,
         notes=notes,
-        is_personal=is_about_few_people(model),
+        is_personal=has_too_few_speakers_to_anonymise(model),
     )
     return table.with_even_decimals()
 
@@ -282,7 +282,7 @@ def _interval_cells(effect: Effect, step: float = 1) -> Row:
     They are for a change of `step` in the predictor.
     """
     columns = ("log odds", *_ODDS_COLUMNS[1:]) if effect.is_linear else _ODDS_COLUMNS
-    return dict(zip(columns, effect_figures(effect, step), strict=True))
+    return dict(zip(columns, format_effect_and_bounds(effect, step), strict=True))
 
 
 def _effect_cells(effect: Effect) -> Row:
@@ -332,10 +332,12 @@ def _paper_rows(named: NamedModel) -> Iterator[Row]:
     for name in dict.fromkeys([*model.factors, *knocked_out]):
         if name in model.controls:
             continue
-        heading: Row = {"factor": title_with_dagger(named.wording.title(name), name, model)}
+        heading: Row = {
+            "factor": mark_if_robustness_checked(named.wording.title(name), name, model)
+        }
         factor = model.factors.get(name)
         if factor:
-            yield heading | _test_cells(factor)
+            yield heading | _likelihood_ratio_cells(factor)
             yield from _level_rows(model, factor, named.wording)
         else:
             yield heading
@@ -380,7 +382,7 @@ def _random_effect_rows(model: Model) -> Iterator[Row]:
         yield {"level": name, "log odds": number_cell(correlation, ".2f")}
 
 
-def _test_cells(factor: Factor) -> Row:
+def _likelihood_ratio_cells(factor: Factor) -> Row:
     """Return the table cells for a factor's likelihood-ratio test: chi-square, df and p.
 
     A test with a small-sample correction also gets its F statistic and denominator df.

@@ -163,27 +163,27 @@ class Page(NamedTuple):
 
         It has no quotations from the corpus, no ids, and no values held by fewer than three people.
         """
-        redact = self.private.shared_sentence
+        redact = self.private.anonymise_text
         summary = Summary(
             question=redact(self.summary.question),
-            lines=self._shared_paragraphs(self.summary.lines),
+            lines=self._anonymised_paragraphs(self.summary.lines),
             title=redact(self.summary.title),
         )
         return Page(
             title=redact(self.title),
             about=DataDescription(redact(self.about.corpus), redact(self.about.text)),
-            findings=[*self._shared_paragraphs(self.findings), _SHARED_COPY_NOTE],
+            findings=[*self._anonymised_paragraphs(self.findings), _SHARED_COPY_NOTE],
             sections={
-                heading: _shared_blocks(blocks, self.private)
+                heading: _anonymised_blocks(blocks, self.private)
                 for heading, blocks in self.sections.items()
             },
-            warnings=self._shared_paragraphs(self.warnings),
+            warnings=self._anonymised_paragraphs(self.warnings),
             methods=redact(without_folders(self.methods)),
             summary=summary,
             chart=self.chart.for_sharing(self.private) if self.chart else None,
         )
 
-    def _shared_paragraphs(self, paragraphs: Sequence[str]) -> list[str]:
+    def _anonymised_paragraphs(self, paragraphs: Sequence[str]) -> list[str]:
         """Anonymise paragraphs for the shareable version of a report.
 
         Sentences that quote the corpus or name a person are dropped, and identifying values and
@@ -193,23 +193,23 @@ class Page(NamedTuple):
         for paragraph in paragraphs:
             for sentence in filter(None, self.personal):
                 paragraph = paragraph.replace(sentence, "")
-            redacted.append(self.private.shared_sentence(without_folders(paragraph.strip())))
+            redacted.append(self.private.anonymise_text(without_folders(paragraph.strip())))
         return list(dict.fromkeys(filter(None, redacted)))
 
 
-def _shared_blocks(blocks: Sequence[Block], private: PrivateValues) -> list[Block]:
-    shared = (_shared_block(block, private) for block in blocks)
+def _anonymised_blocks(blocks: Sequence[Block], private: PrivateValues) -> list[Block]:
+    shared = (_anonymised_block(block, private) for block in blocks)
     return [block for block in shared if block is not None]
 
 
-def _shared_block(block: Block, private: PrivateValues) -> Block | None:
+def _anonymised_block(block: Block, private: PrivateValues) -> Block | None:
     """Return an anonymised version of a report block, or None if it must be left out.
 
     Any type of block that this function doesn't handle is left out.
     """
     match block:
         case str():
-            return private.shared_sentence(block)
+            return private.anonymise_text(block)
         case Table(is_personal=False):
             return replace(block, private=private).for_sharing()
         case Searchable(table=Table(is_personal=False) as table):
@@ -218,7 +218,7 @@ def _shared_block(block: Block, private: PrivateValues) -> Block | None:
             return block.for_sharing(private)
         case Choice():
             options = {
-                private.shared_sentence(name): _shared_blocks(blocks, private)
+                private.anonymise_text(name): _anonymised_blocks(blocks, private)
                 for name, blocks in block.options.items()
             }
             return Choice(block.label, options)
@@ -307,7 +307,7 @@ def render(page: Page) -> str:
     )
 
 
-def summary_in(html: str) -> Summary | None:
+def extract_summary(html: str) -> Summary | None:
     """Extract the summary from a report's HTML, or return None if it has none.
 
     Reports that an earlier release wrote have none.

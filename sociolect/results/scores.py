@@ -48,9 +48,9 @@ class Score(NamedTuple):
 
     def cell(self, value: float | None) -> Cell:
         """Convert a value of the metric to a table cell, with a proportion as a percentage."""
-        return percent_cell(value) if self.unit == "share" else self.logged_value(value)
+        return percent_cell(value) if self.unit == "share" else self.int_if_count(value)
 
-    def logged_value(self, value: float | None) -> float | None:
+    def int_if_count(self, value: float | None) -> float | None:
         """Return a metric's value, as an integer if it is a count, since Lightning logs floats."""
         if self.unit == "count" and value and not isnan(value):
             return int(value)
@@ -75,7 +75,7 @@ def _correlation(key: str, title: str, definition: str) -> Score:
     return Score(key, title, definition, "number", (-1, 1), "higher")
 
 
-def _distinct_ngrams(n: int, ngram_noun: str) -> Score:
+def _distinct_ngrams_score(n: int, ngram_noun: str) -> Score:
     """Define the diversity metric DIST-n: the proportion of n-grams that are distinct.
 
     `ngram_noun` names the n-grams for a reader, such as `word pairs`.
@@ -199,8 +199,8 @@ _GENERATOR_SCORES = (
         better="higher",
         plain_title="likeness to the corpus's reply",
     ),
-    _distinct_ngrams(1, "words"),
-    _distinct_ngrams(2, "word pairs"),
+    _distinct_ngrams_score(1, "words"),
+    _distinct_ngrams_score(2, "word pairs"),
     _share(
         "acc",
         "ACC",

@@ -112,10 +112,10 @@ class Table:
         indices = [
             index
             for index, heading in enumerate(self.columns)
-            if index < self.names or not private.is_in(heading, self.title)
+            if index < self.names or not private.has_rare_value_in(heading, self.title)
         ]
-        rows = [[row[index] for index in indices] for row in self._shared_rows()]
-        notes = [private.shared_sentence(note) for note in self.notes]
+        rows = [[row[index] for index in indices] for row in self._anonymised_rows()]
+        notes = [private.anonymise_text(note) for note in self.notes]
         if len(rows) < len(self.rows) or len(indices) < len(self.columns):
             n_withheld = len(self.rows) - len(rows)
             withheld = format_count(n_withheld, "row") if n_withheld else "some columns"
@@ -125,13 +125,13 @@ class Table:
             )
         return replace(
             self,
-            title=private.shared_sentence(self.title),
-            columns=[private.shared_sentence(self.columns[index]) for index in indices],
+            title=private.anonymise_text(self.title),
+            columns=[private.anonymise_text(self.columns[index]) for index in indices],
             rows=rows,
             notes=notes,
         )
 
-    def _shared_rows(self) -> Iterator[list[Cell]]:
+    def _anonymised_rows(self) -> Iterator[list[Cell]]:
         """Yield the table's rows that are safe to publish, with their labels redacted.
 
         A row is dropped if it describes fewer than three people, or shows a value that could
@@ -148,10 +148,10 @@ class Table:
             context = "\n".join([headings, *labels])
             if labels and any(map(_is_too_few_people, compress(row, is_people_column))):
                 continue
-            if any(self.private.is_in(label, context) for label in labels):
+            if any(self.private.has_rare_value_in(label, context) for label in labels):
                 continue
             yield [
-                self.private.shared_label(cell, context) if type(cell) is str else cell
+                self.private.anonymise_label(cell, context) if type(cell) is str else cell
                 for cell in row
             ]
 

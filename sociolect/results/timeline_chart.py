@@ -41,10 +41,10 @@ def _chart(conversation: str, timeline: Timeline, categories: Sequence[str], nou
     title = f"Who uses which {noun} in {printable(conversation)}"
     key = f"A bar's height is a speaker's words at that point, and its colours are their {noun}s."
     name = f"timeline-{printable(conversation)}"
-    return Chart(name, title, lambda _: _draw(title, timeline, categories), key=key)
+    return Chart(name, title, lambda _: _timeline_svg(title, timeline, categories), key=key)
 
 
-def _draw(title: str, timeline: Timeline, categories: Sequence[str]) -> str:
+def _timeline_svg(title: str, timeline: Timeline, categories: Sequence[str]) -> str:
     """Draw a conversation's timeline as SVG, with a row of stacked bars for each speaker.
 
     The bars are coloured by category, such as language.
@@ -97,7 +97,7 @@ def _draw_legend(svg: Element, categories: Sequence[str]) -> int:
     x = 0
     y = 4
     for colour, category in zip(COLOURS, categories, strict=False):
-        width = 30 + _text_width(category)
+        width = 30 + _label_width_in_pixels(category)
         if x and x + width > _LEGEND_WIDTH:
             x = 0
             y += _LINE_HEIGHT
@@ -107,7 +107,7 @@ def _draw_legend(svg: Element, categories: Sequence[str]) -> int:
     return y + 14
 
 
-def _text_width(name: str) -> int:
+def _label_width_in_pixels(name: str) -> int:
     """Estimate a label's width in pixels, counting wide East Asian characters twice.
 
     Labels are drawn in full, because truncation could make two names look the same.

@@ -8,11 +8,11 @@ from sociolect.results.model_tables import (
     Row,
     correction_notes,
     dagger_notes,
-    is_about_few_people,
+    has_too_few_speakers_to_anonymise,
+    mark_if_robustness_checked,
     mean_cell,
     model_title,
     omission_notes,
-    title_with_dagger,
 )
 from sociolect.results.tables import Cell, FormattedNumber, Table, number_cell
 from sociolect.results.wording import decimals_for_measurements, p_cell
@@ -51,7 +51,10 @@ def weights_table(named: NamedModel) -> Table:
         name="weights" + named.name.removeprefix("model"),
         title=f"{model_title(named)}, by level",
         columns=[headings.get(key, key) for key in keys],
-        rows=[[row.get(key, FormattedNumber("")) for key in keys] for row in _rows(named)],
+        rows=[
+            [row.get(key, FormattedNumber("")) for key in keys]
+            for row in _weights_table_rows(named)
+        ],
         notes=[
             _fit_note(model),
             " ".join(method_notes),
@@ -61,12 +64,12 @@ def weights_table(named: NamedModel) -> Table:
         ],
         names=2,
         is_compact=True,
-        is_personal=is_about_few_people(model),
+        is_personal=has_too_few_speakers_to_anonymise(model),
     )
     return table.with_even_decimals()
 
 
-def _rows(named: NamedModel) -> Iterator[Row]:
+def _weights_table_rows(named: NamedModel) -> Iterator[Row]:
     """Yield a factor-weight table's rows: the intercept, then each factor and its levels."""
     model = named.model
     assert model.design
@@ -99,7 +102,9 @@ def _factor_row(named: NamedModel, factor: CentredFactor) -> Row:
     its estimates.
     """
     model = named.model
-    row: Row = {"factor": title_with_dagger(named.wording.title(factor.name), factor.name, model)}
+    row: Row = {
+        "factor": mark_if_robustness_checked(named.wording.title(factor.name), factor.name, model)
+    }
     if factor.range is not None:
         row["range"] = number_cell(
             factor.range, _estimate_format(model) if model.is_linear else ".0f"

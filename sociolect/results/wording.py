@@ -77,7 +77,7 @@ class Wording:
             return " × ".join(map(self.title, factor.split(":")))
         return re.sub("^partner_", "partner's ", factor).replace("_", " ")
 
-    def mention(self, variable: str) -> str:
+    def name_in_sentence(self, variable: str) -> str:
         """Return a predictor's name for use in a sentence, in quotes if it is a user's column."""
         attribute = self.attribute_of(variable)
         name = attribute or variable
@@ -138,12 +138,12 @@ def effect_step(model: Model, effect: Effect, wording: Wording) -> Step:
 def effect_size_text(model: Model, effect: Effect, wording: Wording) -> str:
     """Write an odds ratio or a difference with its 95% interval, for use in a sentence."""
     step = effect_step(model, effect, wording)
-    size, low, high = effect_figures(effect, step.size)
+    size, low, high = format_effect_and_bounds(effect, step.size)
     kind = "difference" if effect.is_linear else "odds ratio"
     return f"{kind} {size} {step.words}".rstrip() + f", 95% interval {low} to {high}"
 
 
-def effect_figures(effect: Effect, step: float = 1) -> list[FormattedNumber]:
+def format_effect_and_bounds(effect: Effect, step: float = 1) -> list[FormattedNumber]:
     """Format an effect's size and confidence bounds, for a change of `step` in its predictor.
 
     They get enough decimals, from 2 to 8, to show two significant figures of the interval's width.

@@ -22,9 +22,9 @@ from sociolect.folders import (
     read_json,
     read_yaml,
 )
-from sociolect.formats import RUN, predictions_up_to_date, provenance_from_settings
+from sociolect.formats import RUN, provenance_from_settings, upgrade_predictions
 from sociolect.outputs import replacing, write_json
-from sociolect.packaged import VERSION, add_snapshots, locate
+from sociolect.packaged import VERSION, add_snapshot_folder, locate
 from sociolect.results.evidence import DataDescription, corpus_title
 from sociolect.runs.provenance import Provenance, read_provenance, weights_digest, write_provenance
 from sociolect.runs.tasks import CUSTOM_TASK, TASKS, Task
@@ -88,7 +88,7 @@ class RunFolder:
             return None
         run = cls(folder)
         run.metadata()  # raises an error if the format is newer than this release
-        add_snapshots(folder)
+        add_snapshot_folder(folder)
         return run
 
     @classmethod
@@ -390,7 +390,7 @@ def scored_folder(run: str | PathLike[str]) -> RunFolder:
 def read_predictions(folder: Path, task: Task) -> "DataFrame":
     """Read the predictions that a test or a validation wrote into a folder."""
     path = folder / PREDICTIONS_FILE
-    return predictions_frame(predictions_up_to_date(read_output_table(path)), task, path)
+    return predictions_frame(upgrade_predictions(read_output_table(path)), task, path)
 
 
 def predictions_frame(rows: Sequence[Row], task: Task, path: Path) -> "DataFrame":

@@ -121,7 +121,7 @@ def analyse(
     results.warnings += dict.fromkeys(
         reason for reasons in no_interval_reasons.values() for reason in reasons
     )
-    results.copies = replies.row_sources.n_copies
+    results.copies = replies.row_sources.n_duplicate_conversations
     results.has_rare_value = replies.has_rare_value()
     if settings.permutations:
         log.info("Testing whether the listener matters.")

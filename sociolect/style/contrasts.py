@@ -124,7 +124,7 @@ def listener_contrasts(
         controls: The variables to hold fixed, from `read_controls`.
         permutations: How often to permute the listeners' groups.
     """
-    rows = replies.row_sources.without_copies(replies.rows())
+    rows = replies.row_sources.without_duplicates(replies.rows())
     rows = rows[replies.word_count[rows] > 0]
     contrasts = {}
     for value, group in enumerate(replies.values):

@@ -368,7 +368,7 @@ class Replies:
         if not _can_keep_duplicates_together(self.family[rows], self.conversation[rows]):
             return
         if self.settings.split == "speaker":
-            copies = np.setdiff1d(rows, self.row_sources.without_copies(rows))
+            copies = np.setdiff1d(rows, self.row_sources.without_duplicates(rows))
             self._skip(copies, "pair of a copy of another conversation")
         else:
             self.unit = self.family

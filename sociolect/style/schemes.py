@@ -72,13 +72,13 @@ class Scheme:
 
     def bootstrap_warnings(self, replies: Replies) -> list[str]:
         """Return a warning if the test set is too small or uneven for a bootstrap interval."""
-        test_rows = replies.row_sources.without_copies(self.rows(replies, TEST))
+        test_rows = replies.row_sources.without_duplicates(self.rows(replies, TEST))
         cluster_sizes = np.bincount(replies.unit[test_rows])
         warnings = interval_warnings(cluster_sizes, "test", replies.split_unit_name)
         if warnings:
             return warnings
 
-        all_rows = replies.row_sources.without_copies(self.rows(replies))
+        all_rows = replies.row_sources.without_duplicates(self.rows(replies))
         n_speakers = count_distinct_by_group(
             self.label[all_rows], replies.speaker[all_rows], len(self.styles)
         )
@@ -124,7 +124,7 @@ def style_warnings(replies: Replies, schemes: Sequence[Scheme]) -> list[str]:
                 f"{format_list(map(str, scheme.dropped_styles), 4)}. Don't compare its scores with "
                 "those of a complete scheme."
             )
-    return warnings + evidence.copy_warnings() + replies.warnings
+    return warnings + evidence.duplicate_conversation_warnings() + replies.warnings
 
 
 def scheme_kind(name: SchemeName) -> SchemeKind:

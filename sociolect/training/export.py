@@ -158,7 +158,7 @@ def _scores_section(task: Task, scores_folder: RunFolder | None) -> str:
         table = (
             f"{all_scores_table(task, metrics).as_markdown()}\nThey hold for its own corpus alone."
         )
-    shared_warnings = [PrivateValues().shared_sentence(warning) for warning in warnings]
+    shared_warnings = [PrivateValues().anonymise_text(warning) for warning in warnings]
     return "\n\n".join([table, *shared_warnings])
 
 

@@ -25,7 +25,7 @@ def task_tables(task: Task, scores: Mapping[str, float], folder: Path) -> list[T
         score = find_score(key, task.name)
         is_user_score = not score.definition
         if is_user_score or not has_score_table:
-            rows.append((key, score.logged_value(value)))
+            rows.append((key, score.int_if_count(value)))
     if rows:
         name = "other-scores" if has_score_table else "scores"
         title = "Other scores" if has_score_table else "Scores"
@@ -40,7 +40,7 @@ def all_scores_table(task: Task, metrics: Mapping[str, Mapping[str, float | None
     rows = []
     for key in keys:
         score = find_score(key, task.name)
-        cells = [score.logged_value(scores.get(score.key)) for scores in metrics.values()]
+        cells = [score.int_if_count(scores.get(score.key)) for scores in metrics.values()]
         rows.append((score.key, *cells, score.meaning))
     title = "The best validation during training (fit), and the latest of each other command"
     return Table("scores", title, ("score", *metrics, "what it is"), rows)

@@ -263,7 +263,8 @@ def _describe_attribute_given_habit(models: VariantModels, wording: Wording, att
         status = "remains significant" if was_significant else "becomes significant"
         if any(check.factor == attribute for check in matching.bias_checks):
             status += ", and survives the measurement error check"
-    text = f"With that habit in the model, the effect of {wording.mention(attribute)} {status}"
+    name = wording.name_in_sentence(attribute)
+    text = f"With that habit in the model, the effect of {name} {status}"
 
     factor = matching.factors[attribute]
     unadjusted_factor = without_habit.factors.get(attribute)

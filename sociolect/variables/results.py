@@ -166,7 +166,7 @@ class VariableAnalysis(CorpusAnalysis):
         """
         return self.fits[self.first_outcome].verdict
 
-    def _figures(self) -> dict[str, Any]:
+    def _counts_and_estimates(self) -> dict[str, Any]:
         """Collect the variants' counts and regression results, for `metrics.json`.
 
         `model_labelled` counts the values that a model labelled. `convergence` says whether
@@ -175,7 +175,7 @@ class VariableAnalysis(CorpusAnalysis):
         """
         figures = {
             "variants": list(self.variants),
-            **super()._figures(),
+            **super()._counts_and_estimates(),
             "model_labelled": self.model_labelled,
             "models": {name: self._model_metrics(models) for name, models in self.fits.items()},
         }
@@ -207,7 +207,7 @@ class VariableAnalysis(CorpusAnalysis):
             }
         return metrics
 
-    def _write_rows(self, folder: Path) -> None:
+    def _write_data_tables(self, folder: Path) -> None:
         names = list(_SAVED_TABLES)
         if not self.outcome:
             names += _SAVED_TRANSCRIPT_TABLES

@@ -420,7 +420,7 @@ class History:
                 self._other_language_log_odds("partner's words", ("speaker's words", partner)),
                 self._other_language_log_odds("speaker's utterances", ("utterances", speaker)),
                 self._other_language_log_odds("partner's utterances", ("utterances", partner)),
-                _as_group(self._ending_features()),
+                _as_group(self._final_language_features()),
             ),
             outer_switch_rates=_join_groups(
                 self._rate_log_odds("outer switches", (outer,)),
@@ -435,7 +435,7 @@ class History:
             turn_taking=_as_group(turn_taking),
         )
 
-    def _ending_features(self) -> dict[str, float]:
+    def _final_language_features(self) -> dict[str, float]:
         """Return features that give the language in which each recent utterance ended.
 
         Each is -1 for the language now being spoken, 1 for the other language, and 0 if unknown.

@@ -217,7 +217,7 @@ class SwitchTask:
         return [
             *few_people_warnings("speakers", "words", {"the corpus": words_per_person}),
             *interval_warnings(switches_per_cluster, part),
-            *evidence.copy_warnings(),
+            *evidence.duplicate_conversation_warnings(),
             *self.overlap_warnings,
             *speaker_overlap_warnings(self._people_in("train"), self._people_in(part), part),
         ]

@@ -264,12 +264,12 @@ class Stream:
 
         It repeats the previous chunk's last words as context.
         """
-        overlap = _last_words(self.chunk.words, _OVERLAP_SHARE * self.reader.max_tokens)
+        overlap = _last_words_that_fit(self.chunk.words, _OVERLAP_SHARE * self.reader.max_tokens)
         self.chunk = Chunk(overlap)
         self._n_chunk_tokens = 1 + sum(len(word.tokens) for word in overlap)
 
 
-def _last_words(words: Sequence[Word], max_tokens: float) -> list[Word]:
+def _last_words_that_fit(words: Sequence[Word], max_tokens: float) -> list[Word]:
     """Return as many of the last words as fit into `max_tokens`."""
     cumulative_tokens = np.cumsum([len(word.tokens) for word in reversed(words)])
     n_fitting = int(np.searchsorted(cumulative_tokens, max_tokens, "right"))
