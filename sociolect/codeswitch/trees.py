@@ -75,10 +75,11 @@ class Forest(nn.Module):
         self.register_buffer("start", torch.zeros(n_protocols))
 
     def forward(self, features: Tensor) -> Tensor:
-        """Return the log odds of a switch for each row of features, (rows, protocols).
+        """Return each tree ensemble's log odds of a switch at each word boundary.
 
-        A protocol says which word boundaries count: `sampled` takes every switch and a sample of
-        the non-switches, and `every` takes them all.
+        `features` has a row per boundary, and the result is (rows, ensembles), in the order of
+        `PROTOCOLS`. The `sampled` ensemble is for data with every switch but only a sample of the
+        non-switches. The `every` ensemble is for all word boundaries.
         """
         paths = self.paths.float()
         n_yes_on_path = paths.relu().sum(dim=-1, keepdim=True)
@@ -99,13 +100,17 @@ class Forest(nn.Module):
     def fit_trees(
         self, boundaries: FeatureRows, seed: int, protocols: Sequence[str] = PROTOCOLS
     ) -> None:
-        """Train the gradient-boosted trees on all the training word boundaries.
+        """Train gradient-boosted trees to predict whether a switch follows a word.
+
+        For speed, each ensemble is fitted to every switch and a reweighted random subsample of the
+        non-switches.
 
         Args:
-            boundaries: Their features, labels, and weights in proportion to their probability of
-                being sampled.
-            seed: For the choice of non-switches, and of the features that each node may split on.
-            protocols: The ensembles to train: `sampled` uses those weights, and `every` counts all
+            boundaries: Each training word boundary's features, label and weight. The weight is in
+                proportion to its probability of being in the `sampled` data set, which has every
+                switch but only some non-switches.
+            seed: Seeds the subsample, and the choice of features that each node may split on.
+            protocols: The ensembles to train: `sampled` uses those weights, and `every` weights all
                 boundaries equally.
         """
         self.mean.copy_(torch.from_numpy(boundaries.features.mean(axis=0, dtype=np.float64)))

@@ -285,6 +285,11 @@ class _LabelledRows:
     """
 
     def __init__(self, values: Sequence[Bar], heading: str = "") -> None:
+        """Compute the vertical position, in pixels, of each bar or dot and of its label.
+
+        Values with the same label share a row, which is tall enough for them and the wrapped label.
+        `heading` is shown above the labels.
+        """
         by_label: dict[str, list[Bar]] = {}
         for bar in values:
             by_label.setdefault(bar.label, []).append(bar)

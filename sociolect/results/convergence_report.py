@@ -106,9 +106,10 @@ def gaps_table(convergence: Convergence) -> Table:
 def convergence_pairs_table(
     convergence: Convergence, noun: str, max_rows: int | None = None
 ) -> Table:
-    """Tabulate each pair of partners' rates, and their difference, by half of the conversation.
+    """Tabulate how often each conversation's two main speakers use a variant, early and late.
 
-    `noun` names what the rates are of, such as `mixing`.
+    For each half of the conversation, a row has both speakers' percentages and the absolute
+    difference between them. `noun` names the variant in the title, such as `mixing`.
     """
     rows: list[list[Cell]] = []
     for conversation, first, second, *shares in convergence.pairs[:max_rows].to_numpy().tolist():

@@ -90,9 +90,10 @@ class PrivateValues:
         return self._without_file_names(sentence)
 
     def _rare_value_patterns(self, text: str, context: str) -> list[re.Pattern[str]]:
-        """Return a regular expression for each value in `text` that under three people share.
+        """Return regular expressions for the data values in `text` that could identify a person.
 
-        Only the values of columns that are named in the text `context` are looked for.
+        These are values, such as an age, that fewer than three people share. A data column's values
+        are looked for only if its name occurs in `context`. The longest value comes first.
         """
         values = []
         for column, rare_values in self.rare.items():

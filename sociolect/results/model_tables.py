@@ -452,9 +452,11 @@ def _simple_effects_table(named: NamedModel) -> Table:
 
 
 def _bias_checks_table(named: NamedModel) -> Table:
-    """Tabulate the tests of effects against known biases, with each effect net of its bias.
+    """Tabulate Wald tests of whether a regression's effects differ from what bias alone gives.
 
-    The table also says whether that net effect is significant.
+    The bias is estimated by a check such as a placebo or measurement-error analysis. A row has the
+    log odds minus the bias, or a joint F test if the factor has several coefficients. For a
+    significant factor, "survived" says whether it stays so, in the same direction, net of the bias.
     """
     rows = []
     for check in named.model.bias_checks:

@@ -476,10 +476,15 @@ class History:
         ]
 
     def _update_frequency_features(self) -> dict[str, float]:
-        """Return features of the last word's form, and of word frequencies in each language.
+        """Add the last word to the utterance's totals; return frequency and word-form features.
 
-        The frequencies come from public word lists, and cover the whole utterance so far. The last
-        word's are first added to the utterance's running totals.
+        Frequencies are logarithms, from public word lists. In the features' names:
+
+        - "here" is the current language, and "there" is the other.
+        - "commoner here" is a word's log frequency in the current language minus that in the other.
+        - "least", "most" and "mean at home" are that difference's minimum, maximum and mean over
+          the utterance so far.
+        - "words from there" counts its words that are much more frequent in the other language.
         """
         utterance = self._utterance
         word = utterance.words[-1]

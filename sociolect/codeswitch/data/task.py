@@ -76,6 +76,11 @@ class SwitchTask:
         earlier: TrainingCorpusRecord | None = None,
         fold: Fold | None = None,
     ) -> None:
+        """Choose the two languages, drop untagged utterances, and split into train, val and test.
+
+        Raise `SociolectError` if the corpus is tagged with fewer than two languages. The class's
+        docstring describes the arguments.
+        """
         self.per_utterance = per_utterance
         tag_counts = language_counts(conversations.values())
         self.languages = choose_languages(tag_counts, languages, "data.languages")

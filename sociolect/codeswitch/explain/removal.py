@@ -223,15 +223,16 @@ def _boundary_histories(
 def _ablate_feature_sets(
     scenes: Sequence[BoundaryHistory], chunks: Sequence[Chunk], score: ChunkScorer, n_features: int
 ) -> Iterator[tuple[int, Removal]]:
-    """Ablate each set of conversation-history features in turn, by setting it to its mean.
+    """Predict switches again with each set of conversation-history features set to its mean.
 
-    Yield (index, removal) for each set and each word after which a switch is predicted. The index
-    counts those words, and the removal has the probability without the set.
+    For each set and each word boundary, yield the boundary's index in `scenes`, and a `Removal`
+    with the new probability of a switch and a sentence on what the ablated features said.
 
     Args:
-        scenes: For each such word, the values from which to describe a set in a sentence.
+        scenes: Each boundary's feature values, speakers and words, which that sentence is made of.
         chunks: The model's input, as runs of words that are encoded together.
-        score: The model.
+        score: Returns each boundary's probability of a switch, given the input and the feature
+            columns to ablate.
         n_features: How many history features the model reads.
     """
     for fact in FACTS:

@@ -180,7 +180,11 @@ class Stream:
         self._reset()
 
     def add(self, word: SpokenWord) -> Chunk:
-        """Add the next word, and return the chunk (run of input words) that now ends with it."""
+        """Add the next spoken word, and return the model's input to predict a switch after it.
+
+        That input holds the word and the earlier words in the model's context. Later calls extend
+        it in place, until a limit on its length or context starts a new one.
+        """
         context = self.reader.context
         if context is not None:
             if word.opens:
