@@ -135,43 +135,43 @@ def _format_times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")
 
 
-def _format_word_count(scene: BoundaryHistory, feature: str) -> str:
+def _format_word_count(history: BoundaryHistory, feature: str) -> str:
     """Format a word-count feature, as "12 words", adding "or more" if it has reached its cap."""
-    n_words = scene.as_count(feature)
+    n_words = history.as_count(feature)
     text = format_count(n_words, "word")
     return f"{text} or more" if n_words == MAX_HISTORY_COUNT else text
 
 
-def _format_switch_count(scene: BoundaryHistory, feature: str) -> str:
+def _format_switch_count(history: BoundaryHistory, feature: str) -> str:
     """Write a feature's number of switches, as "switched twice" or "not switched"."""
-    n_switches = scene.as_count(feature)
+    n_switches = history.as_count(feature)
     return f"switched {_format_times(n_switches)}" if n_switches else "not switched"
 
 
-def _describe_language(scene: BoundaryHistory) -> str:
-    return f"The conversation seems to be in {scene.current_language}"
+def _describe_language(history: BoundaryHistory) -> str:
+    return f"The conversation seems to be in {history.current_language}"
 
 
-def _describe_last_word(scene: BoundaryHistory) -> str:
+def _describe_last_word(history: BoundaryHistory) -> str:
     """Return a sentence on which language the last word spoken looks like, if either."""
-    word = scene.quote_last(1)
-    if scene.value("word is unclear") > 0:
+    word = history.quote_last(1)
+    if history.value("word is unclear") > 0:
         return f"{word} looks like a name, or a word that the languages share"
-    log_odds = scene.value("word's leaning")  # of the current language
+    log_odds = history.value("word's leaning")  # of the current language
     if abs(log_odds) < _CONFIDENT_LOG_ODDS:
-        return f"{word} could be {scene.current_language} or {scene.other_language}"
-    language = scene.current_language if log_odds > 0 else scene.other_language
+        return f"{word} could be {history.current_language} or {history.other_language}"
+    language = history.current_language if log_odds > 0 else history.other_language
     return f"{word} looks like {language}"
 
 
-def _describe_training_frequency(scene: BoundaryHistory) -> str:
+def _describe_training_frequency(history: BoundaryHistory) -> str:
     """Return a sentence on how often the word before the boundary occurs in the training data."""
-    count = scene.as_count("seen/1")
+    count = history.as_count("seen/1")
     times = _format_times(count) if count else "once at most"
-    return f"The training data has {scene.quote_last(1)} {times}"
+    return f"The training data has {history.quote_last(1)} {times}"
 
 
-def _describe_training_rate(scene: BoundaryHistory, event: str, feature: str) -> str:
+def _describe_training_rate(history: BoundaryHistory, event: str, feature: str) -> str:
     """Say how often an event follows the last words in the training data.
 
     It quotes the longest n-gram seen in training, since an unseen one backs off to that rate.
@@ -180,149 +180,157 @@ def _describe_training_rate(scene: BoundaryHistory, event: str, feature: str) ->
     """
     ngram = "a word"
     for n_words in range(_LONGEST_NGRAM, 0, -1):
-        if scene.as_count(f"seen/{n_words}"):
-            ngram = scene.quote_last(n_words)
+        if history.as_count(f"seen/{n_words}"):
+            ngram = history.quote_last(n_words)
             break
-    rate = scene.as_percentage(f"{feature}/{_LONGEST_NGRAM}")
+    rate = history.as_percentage(f"{feature}/{_LONGEST_NGRAM}")
     return f"In the training data, {event} {ngram} {rate} of the time"
 
 
-def _describe_ending_rate(scene: BoundaryHistory) -> str:
-    return _describe_training_rate(scene, "an utterance ends after", "then an end")
+def _describe_ending_rate(history: BoundaryHistory) -> str:
+    return _describe_training_rate(history, "an utterance ends after", "then an end")
 
 
-def _describe_switch_rate_inside(scene: BoundaryHistory) -> str:
-    return _describe_training_rate(scene, "the same utterance switches after", "then inner")
+def _describe_switch_rate_inside(history: BoundaryHistory) -> str:
+    return _describe_training_rate(history, "the same utterance switches after", "then inner")
 
 
-def _describe_switch_rate_between(scene: BoundaryHistory) -> str:
+def _describe_switch_rate_between(history: BoundaryHistory) -> str:
     event = "a new utterance in the other language follows"
-    return _describe_training_rate(scene, event, "then outer")
+    return _describe_training_rate(history, event, "then outer")
 
 
-def _describe_earlier_uses(scene: BoundaryHistory) -> str:
+def _describe_earlier_uses(history: BoundaryHistory) -> str:
     """Return a sentence on the last word's earlier uses in this conversation.
 
     It says how often the word has come up, and how often a switch has followed it.
     """
-    word = scene.quote_last(1)
-    n_uses = scene.as_count("said before/1")
+    word = history.quote_last(1)
+    n_uses = history.as_count("said before/1")
     if not n_uses:
         return f"{word} is new to this conversation"
-    n_switches = round(scene.value("led before/1") * (n_uses + 1))  # the feature is a smoothed rate
+    n_switches = round(
+        history.value("led before/1") * (n_uses + 1)
+    )  # the feature is a smoothed rate
     followed = f"followed {_format_times(n_switches)}" if n_switches else "never followed"
     return f"{word} has come up {_format_times(n_uses)} before, and a switch {followed}"
 
 
-def _describe_mixing(scene: BoundaryHistory) -> str:
+def _describe_mixing(history: BoundaryHistory) -> str:
     """Return a sentence on how many times the current utterance has switched language."""
-    n_switches = int(scene.value("utterance's switches"))
+    n_switches = int(history.value("utterance's switches"))
     if not n_switches:
-        return f"This utterance has not switched, and its words look like {scene.current_language}"
+        return (
+            f"This utterance has not switched, and its words look like {history.current_language}"
+        )
     sentence = f"This utterance has switched {_format_times(n_switches)}"
     return f"{sentence} or more" if n_switches == _MAX_UTTERANCE_SWITCHES else sentence
 
 
-def _describe_utterance_length(scene: BoundaryHistory) -> str:
-    return f"This utterance has {format_count(len(scene.words), 'word')} so far"
+def _describe_utterance_length(history: BoundaryHistory) -> str:
+    return f"This utterance has {format_count(len(history.words), 'word')} so far"
 
 
-def _describe_language_run(scene: BoundaryHistory) -> str:
+def _describe_language_run(history: BoundaryHistory) -> str:
     """Say how long the conversation has stayed in its current language."""
-    if scene.value("just switched"):
-        return f"{scene.quote_last(1)} has just switched to {scene.current_language}"
-    length = _format_word_count(scene, _RUN_LENGTH)
-    return f"The conversation has been in {scene.current_language} for {length}"
+    if history.value("just switched"):
+        return f"{history.quote_last(1)} has just switched to {history.current_language}"
+    length = _format_word_count(history, _RUN_LENGTH)
+    return f"The conversation has been in {history.current_language} for {length}"
 
 
-def _describe_last_use_of_other_language(scene: BoundaryHistory) -> str:
+def _describe_last_use_of_other_language(history: BoundaryHistory) -> str:
     """Return a sentence on when the speaker last used the language not now being spoken."""
-    n_words_since = scene.as_count(_SINCE_OTHER_LANGUAGE)
-    has_not_used = f"{scene.speaker} has not used {scene.other_language}"
+    n_words_since = history.as_count(_SINCE_OTHER_LANGUAGE)
+    has_not_used = f"{history.speaker} has not used {history.other_language}"
     if n_words_since == MAX_HISTORY_COUNT:
         return f"{has_not_used} in the last {MAX_HISTORY_COUNT:,} words"
-    if n_words_since >= scene.as_count(_CONVERSATION_LENGTH):
+    if n_words_since >= history.as_count(_CONVERSATION_LENGTH):
         return f"{has_not_used} yet"
-    distance = _format_word_count(scene, _SINCE_OTHER_LANGUAGE)
-    return f"{scene.speaker} last used {scene.other_language} {distance} ago"
+    distance = _format_word_count(history, _SINCE_OTHER_LANGUAGE)
+    return f"{history.speaker} last used {history.other_language} {distance} ago"
 
 
-def _describe_everyones_switches(scene: BoundaryHistory) -> str:
-    switched = _format_switch_count(scene, "switches/30")
+def _describe_everyones_switches(history: BoundaryHistory) -> str:
+    switched = _format_switch_count(history, "switches/30")
     return f"The conversation has {switched} in its last 30 words"
 
 
-def _describe_speakers_switches(scene: BoundaryHistory) -> str:
-    switched = _format_switch_count(scene, "speaker's switches/20")
-    return f"{scene.speaker} has {switched} in their last 20 words"
+def _describe_speakers_switches(history: BoundaryHistory) -> str:
+    switched = _format_switch_count(history, "speaker's switches/20")
+    return f"{history.speaker} has {switched} in their last 20 words"
 
 
-def _describe_everyones_share(scene: BoundaryHistory) -> str:
-    share = scene.as_percentage("everyone's words/100")
-    return f"About {share} of everyone's recent words were in {scene.other_language}"
+def _describe_everyones_share(history: BoundaryHistory) -> str:
+    share = history.as_percentage("everyone's words/100")
+    return f"About {share} of everyone's recent words were in {history.other_language}"
 
 
-def _describe_speakers_share(scene: BoundaryHistory) -> str:
-    share = scene.as_percentage("speaker's words/50")
-    return f"About {share} of the recent words of {scene.speaker} were in {scene.other_language}"
+def _describe_speakers_share(history: BoundaryHistory) -> str:
+    share = history.as_percentage("speaker's words/50")
+    return (
+        f"About {share} of the recent words of {history.speaker} were in {history.other_language}"
+    )
 
 
-def _describe_partners_share(scene: BoundaryHistory) -> str:
-    if not scene.partner:
+def _describe_partners_share(history: BoundaryHistory) -> str:
+    if not history.partner:
         return "Nobody else has spoken yet"
-    share = scene.as_percentage("partner's words/50")
-    return f"About {share} of the recent words of {scene.partner} were in {scene.other_language}"
+    share = history.as_percentage("partner's words/50")
+    return (
+        f"About {share} of the recent words of {history.partner} were in {history.other_language}"
+    )
 
 
-def _describe_last_endings(scene: BoundaryHistory) -> str:
+def _describe_last_endings(history: BoundaryHistory) -> str:
     """Return a sentence on how many recent utterances ended in the language not now in use."""
     # An ending is 1 for the other language, and 0 if there has been no such utterance.
-    endings = [scene.value(f"ending/{back}") for back in range(1, _N_LAST_ENDINGS + 1)]
+    endings = [history.value(f"ending/{back}") for back in range(1, _N_LAST_ENDINGS + 1)]
     n_utterances = sum(ending != 0 for ending in endings)
     if not n_utterances:
         return "No utterance has ended yet"
     utterances = format_count(n_utterances, "utterance")
-    return f"Of the last {utterances}, {endings.count(1)} ended in {scene.other_language}"
+    return f"Of the last {utterances}, {endings.count(1)} ended in {history.other_language}"
 
 
-def _describe_habit_between_utterances(scene: BoundaryHistory) -> str:
-    share = scene.as_percentage("outer switches from here/all")
+def _describe_habit_between_utterances(history: BoundaryHistory) -> str:
+    share = history.as_percentage("outer switches from here/all")
     return (
-        f"So far, about {share} of the utterances after {scene.current_language} began in "
-        f"{scene.other_language}"
+        f"So far, about {share} of the utterances after {history.current_language} began in "
+        f"{history.other_language}"
     )
 
 
-def _describe_habit_inside_utterances(scene: BoundaryHistory) -> str:
-    share = scene.as_percentage("mixing rate/all")
-    return f"So far, about {share} of the utterances of {scene.speaker} were mixed"
+def _describe_habit_inside_utterances(history: BoundaryHistory) -> str:
+    share = history.as_percentage("mixing rate/all")
+    return f"So far, about {share} of the utterances of {history.speaker} were mixed"
 
 
-def _describe_turn(scene: BoundaryHistory) -> str:
-    utterance_in_turn = 1 + scene.as_count("turn's utterances")
-    return f"This is utterance {utterance_in_turn} of the turn of {scene.speaker}"
+def _describe_turn(history: BoundaryHistory) -> str:
+    utterance_in_turn = 1 + history.as_count("turn's utterances")
+    return f"This is utterance {utterance_in_turn} of the turn of {history.speaker}"
 
 
-def _describe_yielding(scene: BoundaryHistory) -> str:
-    share = scene.as_percentage("yielding rate/50")
-    return f"Someone else speaks after about {share} of the utterances of {scene.speaker}"
+def _describe_yielding(history: BoundaryHistory) -> str:
+    share = history.as_percentage("yielding rate/50")
+    return f"Someone else speaks after about {share} of the utterances of {history.speaker}"
 
 
-def _describe_repetition(scene: BoundaryHistory) -> str:
+def _describe_repetition(history: BoundaryHistory) -> str:
     """Return a sentence on whether the last words repeat the previous speaker's.
 
     It may instead say that the speaker has repeated their own previous word.
     """
-    n_echoed_words = int(scene.value("echo"))
+    n_echoed_words = int(history.value("echo"))
     if n_echoed_words:
-        return f"{scene.quote_last(n_echoed_words)} repeats what {scene.partner} said last"
-    if scene.value("repetition"):
-        return f"{scene.speaker} has said {scene.quote_last(1)} twice in a row"
-    return f"{scene.quote_last(1)} repeats nothing that was just said"
+        return f"{history.quote_last(n_echoed_words)} repeats what {history.partner} said last"
+    if history.value("repetition"):
+        return f"{history.speaker} has said {history.quote_last(1)} twice in a row"
+    return f"{history.quote_last(1)} repeats nothing that was just said"
 
 
-def _describe_conversation_length(scene: BoundaryHistory) -> str:
-    return f"The conversation has had {_format_word_count(scene, _CONVERSATION_LENGTH)}"
+def _describe_conversation_length(history: BoundaryHistory) -> str:
+    return f"The conversation has had {_format_word_count(history, _CONVERSATION_LENGTH)}"
 
 
 FACTS = (

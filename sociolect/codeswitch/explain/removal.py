@@ -123,10 +123,10 @@ def stream_removals(
     removals_at: dict[int, list[Removal]] = defaultdict(list)
     for offset, removal in _remove_attributes(intact_stream.prompts, boundary_chunks, score):
         removals_at[first_boundary + offset].append(removal)
-    scenes = _boundary_histories(
+    histories = _boundary_histories(
         conversation, boundaries, _scored_words(boundary_chunks), languages
     )
-    for offset, removal in _ablate_feature_sets(scenes, boundary_chunks, score, n_features):
+    for offset, removal in _ablate_feature_sets(histories, boundary_chunks, score, n_features):
         removals_at[first_boundary + offset].append(removal)
 
     stream.read(words[first_scored:first_removable])
@@ -210,26 +210,30 @@ def _boundary_histories(
     for the word before each boundary.
     """
     words_of = {utterance.number: utterance.words for utterance in conversation.utterances}
-    scenes = []
+    histories = []
     for boundary, last_word in zip(boundaries, last_words, strict=True):
         speaker, partner = last_word.people
         utterance_so_far = words_of[boundary.utterance][: boundary.words]
-        scenes.append(
+        histories.append(
             BoundaryHistory(last_word.features, speaker, partner, utterance_so_far, languages)
         )
-    return scenes
+    return histories
 
 
 def _ablate_feature_sets(
-    scenes: Sequence[BoundaryHistory], chunks: Sequence[Chunk], score: ChunkScorer, n_features: int
+    histories: Sequence[BoundaryHistory],
+    chunks: Sequence[Chunk],
+    score: ChunkScorer,
+    n_features: int,
 ) -> Iterator[tuple[int, Removal]]:
     """Predict switches again with each set of conversation-history features set to its mean.
 
-    For each set and each word boundary, yield the boundary's index in `scenes`, and a `Removal`
+    For each set and each word boundary, yield the boundary's index in `histories`, and a `Removal`
     with the new probability of a switch and a sentence on what the ablated features said.
 
     Args:
-        scenes: Each boundary's feature values, speakers and words, which that sentence is made of.
+        histories: Each boundary's feature values, speakers and words, which that sentence is made
+            of.
         chunks: The model's input, as runs of words that are encoded together.
         score: Returns each boundary's probability of a switch, given the input and the feature
             columns to ablate.
@@ -240,10 +244,10 @@ def _ablate_feature_sets(
         if not columns:
             continue
         for index, probability in enumerate(score(chunks, columns)):
-            scene = scenes[index]
+            history = histories[index]
             yield (
                 index,
-                Removal(fact.describe(scene), probability, scene.speaker, family=fact.family),
+                Removal(fact.describe(history), probability, history.speaker, family=fact.family),
             )
 
 

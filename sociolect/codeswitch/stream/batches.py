@@ -32,7 +32,7 @@ class ChunkTensors(NamedTuple):
         tokens: Token ids, (chunks, tokens).
         ends: The index of each word's last token in the flattened `tokens`, (words,).
         scored: The indices of the words whose boundaries are scored, (boundaries,).
-        features: The history features after each word, (words, FEATURES).
+        features: The history features after each word, (words, features).
         prompts: The tokens of each distinct prompt (a speaker's description), padded with
             `NO_TOKEN`, (prompts, tokens).
         people: The prompts about each word's speaker and the previous speaker, (words, 2). Each is
