@@ -267,7 +267,7 @@ def test_a_plain_pipeline_gives_an_exports_own_classes_and_probabilities(cli, se
     conversations, items = run.data.prediction_inputs(
         *read_with_and_without_punctuation(table, None, Reading(), True)
     )
-    windows, encoder = run.data.windows(run.model.tokenizer, conversations)
+    windows, encoder = run.data.make_windows_and_encoder(run.model.tokenizer, conversations)
     for item, (_, row) in zip(items, ours.iterrows(), strict=True):
         text, pair = text_pair(windows[item])
         assert text == row["text"]

@@ -58,7 +58,7 @@ def test_a_p_that_falls_short_is_shown_with_its_correction(kit):
 
 def test_the_methods_name_no_test_that_was_not_made(kit):
     assert "listener contrast" in kit_page(kit).methods
-    kit.results.contrast = None
+    kit.results.contrast = {}
     assert "listener contrast" not in kit_page(kit).methods
 
 
