@@ -136,7 +136,10 @@ def test_a_taught_lil_beats_distance_and_the_papers(demo, tmp_path, monkeypatch)
 
     run.data.setup("test")
     explainer = explainer_of(run)
-    windows, found = run.data.make_windows_and_encoder(run.model.tokenizer, run.data.conversations), []
+    windows, found = (
+        run.data.make_windows_and_encoder(run.model.tokenizer, run.data.conversations),
+        [],
+    )
     for boundary in boundaries_to_check(run.data.examples["test"], *windows, 200):
         talk = run.data.conversations[boundary.conversation]
         (whole,), removals = (

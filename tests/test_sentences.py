@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import sociolect
@@ -23,6 +24,7 @@ from sociolect.studies.report import StudyResults, _comparison_findings
 from sociolect.studies.trials import open_study
 from sociolect.style.page import kit_page
 from sociolect.style.report import contrast_finding, contrast_words_table
+from sociolect.training.compare import _resampled_unit
 from tests.builders import rows
 from tests.models import RELEASE
 
@@ -188,3 +190,29 @@ def test_the_demo_prints_one_screen_with_a_result_for_each_job_and_no_warning(de
     labels = sociolect.open_run(folder / "labels/version_0").metrics["test"]
     assert f"{labels['accuracy']:.0%}" in printed
     assert labels["accuracy"] > labels["linear_accuracy"]
+
+
+def test_a_generators_page_plots_each_strength_beside_the_human_replies(tmp_path):
+    run = shutil.copytree(RELEASE.with_name("0.3.0") / "generator", tmp_path / "run")
+    others = {"acc_second": 0.5, "dist_2": 0.4, "unseen": 0.1, "length": 6, "replies": 80}
+    by_style = json.loads((run / "by_style.json").read_text())
+    by_style["strengths"] = [
+        {"strength": 1, "acc": 0.4, "fluency": 31.0, **others},
+        {"strength": 2.5, "acc": 0.9, "fluency": 47.0, **others},
+    ]
+    by_style["people_at_strengths"] = {"acc": 0.6, "fluency": 52.0, **others}
+    by_style["natural_strength"] = 1.6
+    (run / "by_style.json").write_text(json.dumps(by_style))
+    page = sociolect.write_report(run).read_text("utf-8")
+    assert "is about 1.6." in page and "on 80 validation posts" in page
+    chart = page[page.index("ACC against fluency, at each strength") :].split("</svg>")[0]
+    assert ">2.5</text>" in chart and ">the corpus</text>" in chart
+
+
+@pytest.mark.parametrize(
+    ("conversations", "people", "unit"),
+    [("aa", "xy", "conversation"), ("ab", "xx", "speaker"), ("ab", "xy", "unconnected group")],
+)
+def test_a_comparison_names_the_unit_that_it_resamples(conversations, people, unit):
+    table = pd.DataFrame({"cluster": 1, "conversation": [*conversations], "person": [*people]})
+    assert _resampled_unit(table) == unit

@@ -263,3 +263,13 @@ def test_an_outcome_value_with_a_quotation_mark_is_named_and_can_be_renamed(ing)
         variable(tokens, outcome="Ending")
     renamed = variable(tokens, outcome="Ending", variants=['in=in"', "ing"])
     pd.testing.assert_frame_equal(renamed.effects, variable(ing, **ING).effects)
+
+
+def test_a_notebook_shows_the_weights_and_the_comparison_of_formulas(ing):
+    formulas = ["Ending ~ Style + (1 | speaker)", "Ending ~ 1 + (1 | speaker)"]
+    with_gaps = ing.assign(Style=ing["Style"].mask(ing.index % 7 == 0))
+    analysis = variable(with_gaps, formula=formulas, **ING)
+    shown = analysis._repr_html_()
+    n_complete_rows = with_gaps["Style"].count()
+    assert "weight" in shown and f"on the same {n_complete_rows:,} tokens" in shown
+    assert "on the rows that all can use" in render(analysis.page())

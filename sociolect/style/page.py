@@ -139,7 +139,7 @@ def _contrast_chart(kit: StyleKit) -> Chart | None:
     attribute = kit.settings["data"]["attribute"]
     values = [
         Bar(f"{attribute}: {value}", "", contrast["ratio"], mark=1)
-        for value, contrast in (kit.results.contrast or {}).items()
+        for value, contrast in kit.results.contrast.items()
         if contrast["ratio"] is not None and not contrast["no_power"]
     ]
     if not values:

@@ -228,7 +228,7 @@ class _ContrastVerdicts(NamedTuple):
 def _contrast_verdicts(kit: StyleKit) -> _ContrastVerdicts:
     """Sort the speaker groups by whether their word use differs significantly by listener."""
     attribute = kit.settings["data"]["attribute"]
-    contrasts = kit.results.contrast or {}
+    contrasts = kit.results.contrast
     by_group = {_group_name(attribute, value): contrast for value, contrast in contrasts.items()}
     tested = {group: contrast for group, contrast in by_group.items() if not contrast["no_power"]}
     p_values = holm_adjust([contrast["p"] or 1 for contrast in tested.values()])
@@ -290,7 +290,7 @@ def word_findings(kit: StyleKit) -> list[str]:
     """
     attribute = kit.settings["data"]["attribute"]
     sentences = []
-    for value, contrast in (kit.results.contrast or {}).items():
+    for value, contrast in kit.results.contrast.items():
         words = [word for word in contrast["words"] if word["q"] < SIGNIFICANCE_LEVEL]
         words.sort(key=lambda word: (_is_punctuation(word["word"]), word["q"]))
         words_by_listener = defaultdict(list)
@@ -450,7 +450,7 @@ def contrast_words_table(kit: StyleKit, max_words: int | None = None) -> Table:
 
 def _significant_tokens(kit: StyleKit) -> list[ContrastWord]:
     """Return the words and punctuation marks whose use differs significantly by listener."""
-    contrasts = (kit.results.contrast or {}).values()
+    contrasts = kit.results.contrast.values()
     return [
         word
         for contrast in contrasts
