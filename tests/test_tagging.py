@@ -277,3 +277,18 @@ def test_spelling_is_learnt_from_all_of_a_long_word_list_in_any_order():
     assert len(sample) < len(dictionary)
     assert {word[0] for word in sample} == set("abcdefghijklm")
     assert sample == estimate_frequencies(Counter(reversed(dictionary))).commonest_words()
+
+
+def test_a_word_lists_language_is_told_from_its_words_or_asked_for(tmp_path):
+    utterances = pd.DataFrame({"speaker": ["A", "B"], "text": ["we saw the zorblat", "zorblat"]})
+    word_list = tmp_path / "list.txt"
+
+    def tag_of_the_new_word(words):
+        word_list.write_text("\n".join([*words.split(), "zorblat"]), "utf-8")
+        tagged = tag(utterances, ["eng", "spa"], learn_from=[word_list])
+        return tagged.to_pandas("words")["language"].iloc[-1]
+
+    assert tag_of_the_new_word("perro gato ventana cocina hermano siempre trabajo") == "spa"
+    assert tag_of_the_new_word("neighbor thirsty wardrobe whisper borrowed drawer") == "eng"
+    with pytest.raises(SociolectError, match=r"which language is .*list\.txt in"):
+        tag_of_the_new_word("qqq xxq")
