@@ -90,7 +90,7 @@ def _describe_mixing(out: Path) -> _JobResult:
     mixing = describe("sample/chat", "sample/speakers.csv", where='switches != "never"', out=folder)
     totals = mixing.metrics
     sentence = (
-        f"The {totals['speakers']} speakers who say that they switch mix languages in "
+        f"Of the speakers, {totals['speakers']} report switching. They mix languages in "
         f"{totals['share_mixed']:.1%} of their {totals['utterances']:,} utterances."
     )
     return _JobResult(sentence, folder, mixing.warnings)
